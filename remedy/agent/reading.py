@@ -193,6 +193,12 @@ def contents(path: str) -> "Optional[bytes]":
     return slurp(absolute(path))
 
 
+@op
+def capacity(path: str) -> int:
+    found = os.statvfs(absolute(path))
+    return found.f_blocks * found.f_frsize
+
+
 def _fits(name: bytes, pattern: bytes) -> bool:
     if b"?" in pattern or b"[" in pattern or pattern.count(b"*") > 1:
         import fnmatch

@@ -6,10 +6,10 @@ import re
 
 from remedy.facts.devices import training_user
 from remedy.facts.parts import Facts, Section, get_or
-from remedy.facts.system import MEMORY, MOUNTS, memory_kib
+from remedy.facts.system import MOUNTS
 from remedy.node.errors import CannotTell, TaskError
 from remedy.node.paths import account_of
-from remedy.node.reads import Command, Contents, Identity
+from remedy.node.reads import Capacity, Command, Contents, Identity
 from remedy.node.view import View
 
 OWN_LIMITS = Contents("/proc/self/limits")
@@ -20,6 +20,7 @@ SSHD_PID = Contents("/run/sshd.pid")
 MOST_FILES = Contents("/proc/sys/fs/nr_open")
 RESERVED = Contents("/proc/sys/net/ipv4/ip_local_reserved_ports")
 EPHEMERAL = Contents("/proc/sys/net/ipv4/ip_local_port_range")
+SHM_SIZE = Capacity("/dev/shm")
 
 _ROWS = {"memlock": ("locked memory", 1024), "stack": ("stack size", 1024), "nofile": ("open files", 1)}
 _CAP_SYS_RESOURCE = 24
@@ -97,12 +98,9 @@ def _parsed(table: str) -> Facts:
 
 @limits.part("shm_bytes")
 def _shared_memory(node: View) -> Facts:
-    node.load([MOUNTS, MEMORY])
-    mounts = re.findall(r"^\S+ /dev/shm (\S+) (?:\S*\bsize=(\d+)k)?", node.get(MOUNTS) or "", re.M)
-    if not mounts or mounts[-1][0] != "tmpfs":
-        return {"shm_bytes": None}
-    # The kernel prints no size where it is the default, half of the memory.
-    return {"shm_bytes": int(mounts[-1][1] or memory_kib(node).get("memtotal", 0) // 2) * 1024}
+    node.load([MOUNTS, SHM_SIZE])
+    kinds = re.findall(r"^\S+ /dev/shm (\S+) ", node.get(MOUNTS) or "", re.M)
+    return {"shm_bytes": node.get(SHM_SIZE) if kinds[-1:] == ["tmpfs"] else None}
 
 
 @limits.part("ephemeral_ports reserved_ports")

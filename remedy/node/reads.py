@@ -86,6 +86,16 @@ class Contents(Read[str | None], frozen=True):
         return None if answer is None else text_of(answer)
 
 
+class Capacity(Read[int], frozen=True):
+    """The size in bytes of the file system that holds a path."""
+
+    op = "capacity"
+    path: str
+
+    def parse(self, answer: Any) -> int:
+        return int(answer)
+
+
 class Matches(Read[list[str]], frozen=True):
     """The paths that match a shell pattern, sorted. With no wildcard, it tells whether a path exists."""
 
