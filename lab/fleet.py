@@ -56,7 +56,9 @@ def sweep() -> None:
 
 def as_controller(pid: int, command: Command, cwd: str | Path | None = None) -> list[str]:
     enter = ["nsenter", "--target", str(pid), "--net", "--mount"]
-    return [*enter, "env", "--chdir", os.path.abspath(cwd or "."), *argv_of(command)]
+    # An ending controller kills what is inside. This stops a command that gets in just after that.
+    if_still_open = ["env", "--chdir", f"/proc/{pid}/fd/9"]
+    return [*enter, *if_still_open, "env", "--chdir", os.path.abspath(cwd or "."), *argv_of(command)]
 
 
 def controller_environment(home: Path) -> dict[str, str]:

@@ -13,12 +13,20 @@ mount --bind "$directory/passwd" /etc/passwd
 mount --bind "$directory/hosts" /etc/hosts
 : >"$directory/empty"
 mount --bind "$directory/empty" /etc/ssh/ssh_config
+# A command starts only if it finds this descriptor open once it is inside: see as_controller().
+exec 9</
 echo $$
 read -r || true
+exec 9<&-
 
 # Only what the lab started is in this namespace: background jobs, ssh's control masters.
-for process in /proc/[0-9]*; do
-  if [[ $process != /proc/$$ && $process/ns/net -ef /proc/$$/ns/net ]]; then
-    kill -KILL "${process#/proc/}" || true
-  fi
+# One of them may fork while the list is read, so look again until none is left.
+found=yes
+while [[ $found ]]; do
+  found=
+  for process in /proc/[0-9]*; do
+    if [[ $process != /proc/$$ && $process/ns/net -ef /proc/$$/ns/net ]]; then
+      kill -KILL "${process#/proc/}" && found=yes
+    fi
+  done
 done
