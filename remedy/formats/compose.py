@@ -13,6 +13,7 @@ from remedy.formats.container_edits import (
     Entry,
     Splice,
     Unusable,
+    falls_away,
     line_at,
     refuse_unreadable,
     settings_of,
@@ -31,8 +32,23 @@ _PATHS = {
     "--env": ("environment",),
     "--add-host": ("extra_hosts",),
     "--gpus": ("deploy", "resources", "reservations", "devices"),
+    "--cap-add": ("cap_add",),
+    "--privileged": ("privileged",),
+    "--ipc": ("ipc",),
+    "--network": ("network_mode",),
+    "--workdir": ("working_dir",),
 }
-_ROUTES = {"privileged": "--privileged", "ipc": "--ipc", "runtime": "--runtime", "network_mode": "--network"}
+_SCALARS = ("--shm-size", "--privileged", "--ipc", "--network", "--workdir")
+# Keys that go as a whole where the service moves to the node's network.
+_OF_OWN_NETWORK = {
+    "ports": "--publish",
+    "links": "--link",
+    "external_links": "--link",
+    "networks": "--network-alias",
+    "mac_address": "--mac-address",
+    "hostname": "--hostname",
+    "domainname": "--domainname",
+}
 _INTERPOLATION = re.compile(r"\$(?:\$|\{(?:[^{}]|\{[^{}]*\})*+\}|\w+)")
 
 
@@ -55,23 +71,30 @@ class Service(NamedTuple):
 def with_settings(text: str, name: str | None, wanted: Settings, default_runtime: str = "") -> str:
     refuse_unreadable(text)
     service = _service(text, name)
-    missing = list(settings_of(_entries(service.node), default_runtime).lacking(wanted).options())
+    lacking = settings_of(_entries(service.node), default_runtime).lacking(wanted)
+    missing = list(lacking.options())
     try:
         for option in missing:
             service = _service(spliced(service.text, _splices(service, option)), name)
             service = _with_volume_declared(service, option)
+        while entry := next((each for each in _entries(service.node) if falls_away(each, lacking)), None):
+            service = _service(spliced(service.text, [_removal(service, entry)]), name)
         if missing and settings_of(_entries(service.node), default_runtime).lacking(wanted):
             raise service.doubt("the settings would not take effect", service.node)
     except Ambiguous as error:
-        raise _about_the_original(error, _service(text, name), missing) from None
+        raise _about_the_original(error, _service(text, name), lacking) from None
     return service.text
 
 
-def _about_the_original(error: Ambiguous, service: Service, missing: list[Option]) -> Ambiguous:
+def _about_the_original(error: Ambiguous, service: Service, lacking: Settings) -> Ambiguous:
     """Edits made on the way have moved the lines, so the doubt is sought again in the file as it is."""
+    missing = list(lacking.options())
     try:
         for option in missing:
             _splices(service, option)
+        for entry in _entries(service.node):
+            if falls_away(entry, lacking):
+                _removal(service, entry)
     except Ambiguous as first:
         error = first
     edit: dict[str, Any] = {}
@@ -111,9 +134,13 @@ def _entries(service: Node) -> list[Entry]:
 
 def _said_by(service: Node) -> Iterator[tuple[str, str, Node]]:
     keys, nothing = service.table, Node("scalar", 0, 0)
-    for key, flag in (*_ROUTES.items(), ("shm_size", "--shm-size")):
+    scalars = {_PATHS[flag][0]: flag for flag in _SCALARS} | {"runtime": "--runtime"}
+    for key, flag in (scalars | _OF_OWN_NETWORK).items():
         if not keys.get(key, nothing).is_null:
             yield flag, _said(keys[key]), keys[key]
+    for key, flag in (("cap_add", "--cap-add"), ("cap_drop", "--cap-drop"), ("sysctls", "--sysctl")):
+        yield from ((flag, _said(item), item) for item in keys.get(key, nothing).items)
+    yield from (("--sysctl", name, value) for name, value in keys.get("sysctls", nothing).table.items())
     for item in keys.get("devices", nothing).items:
         parts = (_said(item.at(key)) for key in ("source", "target", "permissions"))
         yield "--device", _said(item) or ":".join(filter(None, parts)), item
@@ -156,8 +183,8 @@ def _addition(option: Option, into: Node | None) -> Any:
     """The option as a value of its key, in the form of what is already there."""
     value = option.value.replace("$", "$$")
     as_table = into is not None and into.real.kind == "table"
-    if option.flag == "--shm-size":
-        return value
+    if option.flag in _SCALARS:
+        return option.flag == "--privileged" or value
     if option.flag == "--ulimit":
         soft, hard = Limit.parse(value.partition("=")[2])
         return {option.key: soft if soft == hard else {"soft": soft, "hard": hard}}
@@ -187,9 +214,9 @@ def _splices(service: Service, option: Option) -> list[Splice]:
         if node is None:
             inherited = table.table.get(key)
             value = _nested(path[depth + 1 :], _addition(option, inherited))
-            if inherited and not inherited.is_null and option.flag != "--shm-size":
+            if inherited and not inherited.is_null and option.flag not in _SCALARS:
                 value = _overriding(service, inherited, value, entry, is_last=not path[depth + 1 :])
-            elif entry and option.flag != "--shm-size":
+            elif entry and option.flag not in _SCALARS:
                 break
             return [yaml.appended(text, table, {key: value}, service.step)]
         _refuse_sharing(service, node, key)
@@ -205,7 +232,7 @@ def _splices(service: Service, option: Option) -> list[Splice]:
 
 def _within(service: Service, node: Node, option: Option, entry: Entry | None) -> Splice:
     text, addition = service.text, _addition(option, node)
-    if option.flag == "--shm-size":
+    if option.flag in _SCALARS:
         return yaml.replaced(text, node, addition)
     if node.kind != ("list" if isinstance(addition, list) else "table"):
         raise Unusable(
@@ -224,6 +251,17 @@ def _within(service: Service, node: Node, option: Option, entry: Entry | None) -
         raise service.doubt(f"this {option.flag} is set in a form that says more than the task does", old)
     _refuse_sharing(service, old, option.flag)
     return yaml.replaced(text, old, new)
+
+
+def _removal(service: Service, entry: Entry) -> Splice:
+    for key, value in service.node.own.items():
+        if entry.source is value or (key != "<<" and entry.source in value.children):
+            _refuse_sharing(service, value, key)
+            _refuse_sharing(service, entry.source, key)
+            if entry.source is value or len(value.items or value.own) == 1:
+                return yaml.removed(service.text, service.node, value)
+            return yaml.removed(service.text, value, entry.source)
+    raise service.doubt(f"{service.name} inherits a {entry.flag} that must go", entry.source)
 
 
 def _overriding(service: Service, inherited: Node, addition: Any, entry: Entry | None, is_last: bool) -> Any:

@@ -16,6 +16,8 @@ from remedy.formats.container_settings import (
     Mount,
     Option,
     Settings,
+    capability,
+    clean_path,
     parse_host,
     parse_size,
 )
@@ -23,6 +25,11 @@ from remedy.formats.lines import flaw_of
 
 MAX_CHARACTERS = 2**20
 UNKNOWN = "\0"  # stands in a value for what only the launch will know, such as a variable
+# What means nothing on the node's network, or is refused there. A name of its own would not resolve.
+_OF_OWN_NETWORK = frozenset(
+    """--publish --publish-all --link --network-alias --ip --ip6 --link-local-ip --mac-address --hostname
+    --domainname""".split()  # noqa: SIM905
+)
 
 
 class _NoEdit(Exception):
@@ -100,13 +107,27 @@ def settings_of(entries: Iterable[Entry], default_runtime: str) -> Settings:
                 single["gpus"] = single["gpus"].joined(Gpus.parse(value))
             elif flag == "--privileged":
                 single["privileged"] = value.lower() in ("true", "yes", "on", "1")
-            elif flag in ("--ipc", "--runtime"):
-                single[flag[2:]] = value
+            elif flag in ("--cap-add", "--cap-drop"):
+                key = "capabilities" if flag == "--cap-add" else "dropped"
+                single[key] = single.get(key, frozenset()) | {capability(value)}
+            elif flag in ("--ipc", "--runtime", "--network", "--workdir"):
+                single[flag[2:]] = clean_path(value)
     return Settings(**tables, **single)
+
+
+def falls_away(entry: Entry, added: Settings) -> bool:
+    """Whether it cannot stay beside what is added."""
+    if entry.flag == "--sysctl":
+        return added.excludes_sysctl(entry.value)
+    if entry.flag == "--cap-drop":
+        return capability(entry.value) in added.capabilities
+    return added.network == "host" and entry.flag in _OF_OWN_NETWORK
 
 
 def standing_for(option: Option, entries: Sequence[Entry], text: str) -> Entry | None:
     """The entry that `option` must replace, if any. Ambiguous where a variable may already say it."""
+    if option.flag == "--cap-add":
+        return None  # saying one twice does no harm
     rivals = []
     for entry in entries:
         if entry.flag == "--network" and option.flag == "--add-host" and ":" in entry.value:

@@ -13,6 +13,7 @@ from remedy.formats.container_settings import (
     Limit,
     Mount,
     Settings,
+    capability,
     clean_path,
     parse_host,
 )
@@ -100,6 +101,10 @@ class Container:
             # The resolver takes the first line that has a name.
             hosts=dict(map(parse_host, reversed(self.listed("ExtraHosts")))),
             gpus=gpus,
+            capabilities=frozenset(map(capability, self.listed("CapAdd"))),
+            dropped=frozenset(map(capability, self.listed("CapDrop"))),
+            network=self.host_config.get("NetworkMode") or "",
+            workdir=clean_path(self.config.get("WorkingDir") or ""),
             privileged=bool(self.host_config.get("Privileged")),
             ipc=self.host_config.get("IpcMode") or "",
             runtime=self.document.get("OCIRuntime") or self.host_config.get("Runtime") or "",

@@ -18,7 +18,15 @@ DEFAULT_SHM = 64 * 2**20
 _SIZE = re.compile(r"(\d{1,20}(?:\.\d{1,20})?) ?(?:([kmgt])i?)?b?", re.IGNORECASE | re.ASCII)
 _ACCESS = re.compile(r"[rwm]{1,3}")
 _RIVAL_OPTIONS = ({"ro", "rw"}, {"z", "Z"}, {"shared", "rshared", "slave", "rslave", "private", "rprivate"})
-_NUMBERED = re.compile(r"/dev/(davinci|nvidia)(\d+)")
+_GPU = re.compile(r"/dev/nvidia(\d+)")
+NPU = re.compile(r"/dev/v?davinci[0-9]+")  # a chip, or a virtual share of one
+# One entry of ASCEND_VISIBLE_DEVICES: 2, 0-3 or Ascend910-2.
+_NPU_SPAN = re.compile(r"(?:Ascend\w+-)?([0-9]{1,4})(?: *- *([0-9]{1,4}))?", re.ASCII)
+_IPC_SYSCTL = re.compile(r"kernel\.(msg|sem|shm)|fs\.mqueue\.")
+_DEFAULT_CAPABILITIES = frozenset(
+    """AUDIT_WRITE CHOWN DAC_OVERRIDE FOWNER FSETID KILL MKNOD NET_BIND_SERVICE NET_RAW SETFCAP SETGID
+    SETPCAP SETUID SYS_CHROOT""".split()  # noqa: SIM905
+)
 _CONTROL_DEVICES = {
     "davinci": re.compile(r"/dev/(davinci_manager|devmm_svm|hisi_hdc)"),
     "nvidia": re.compile(r"/dev/nvidia(ctl|-uvm|-uvm-tools|-modeset|-caps(/.*)?)"),
@@ -33,6 +41,10 @@ def clean_path(path: str) -> str:
 
 def is_within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
+def capability(text: str) -> str:
+    return text.strip().upper().removeprefix("CAP_")
 
 
 class Device(NamedTuple):
@@ -175,6 +187,9 @@ class Option(NamedTuple):
     key: object
     value: str
 
+    def __str__(self) -> str:
+        return self.flag if self.flag == "--privileged" else f"{self.flag} {self.value}"
+
 
 class Settings(Struct, frozen=True, kw_only=True):
     devices: Mapping[str, Device] = field(default_factory=dict)  # by the path inside
@@ -184,10 +199,14 @@ class Settings(Struct, frozen=True, kw_only=True):
     env: Mapping[str, str] = field(default_factory=dict)
     hosts: Mapping[HostName, str] = field(default_factory=dict)
     gpus: Gpus = NO_GPUS
-    # These are never changed. They are other routes to the above.
+    capabilities: frozenset[str] = frozenset()  # those of --cap-add
     privileged: bool = False
     ipc: str = ""
+    network: str = ""  # only `host` can be asked for
+    workdir: str = ""
+    # These are never asked for. They are other routes to the above, or stand in their way.
     runtime: str = ""
+    dropped: frozenset[str] = frozenset()  # the capabilities of --cap-drop
     permitted: frozenset[str] = frozenset()  # the node's devices that a cgroup rule lets it open
 
     def options(self) -> Iterator[Option]:
@@ -200,6 +219,12 @@ class Settings(Struct, frozen=True, kw_only=True):
         yield from (Option("--add-host", host, f"{host.name}:{to}") for host, to in self.hosts.items())
         if self.gpus != NO_GPUS:
             yield Option("--gpus", None, f'"{self.gpus}"' if len(self.gpus.ids) > 1 else str(self.gpus))
+        yield from (Option("--cap-add", name, name) for name in sorted(self.capabilities))
+        if self.privileged:
+            yield Option("--privileged", None, "true")
+        for flag, value in (("--ipc", self.ipc), ("--network", self.network), ("--workdir", self.workdir)):
+            if value:
+                yield Option(flag, None, value)
 
     def __bool__(self) -> bool:
         return any(True for _ in self.options())
@@ -214,12 +239,18 @@ class Settings(Struct, frozen=True, kw_only=True):
             env={**self.env, **more.env},
             hosts={**self.hosts, **more.hosts},
             gpus=self.gpus.joined(more.gpus),
+            capabilities=self.capabilities | more.capabilities,
+            dropped=self.dropped - more.capabilities,
+            privileged=self.privileged or more.privileged,
+            ipc=more.ipc or self.ipc,
+            network=more.network or self.network,
+            workdir=more.workdir or self.workdir,
         )
 
     def lacking(self, wanted: Settings) -> Settings:
         """What must be added, or put in place of what is there, for `wanted` to hold."""
-        # A wanted variable or GPU may itself bring devices along.
-        then = self.plus(Settings(env=wanted.env))
+        # A wanted variable, privilege or GPU may itself bring devices along.
+        then = self.plus(Settings(env=wanted.env, privileged=wanted.privileged, ipc=wanted.ipc))
         gpus = NO_GPUS if then.visible_gpus.covers(wanted.gpus) else then.visible_gpus.joined(wanted.gpus)
         then = then.plus(Settings(gpus=gpus))
         mounts = {}
@@ -229,16 +260,45 @@ class Settings(Struct, frozen=True, kw_only=True):
                 mounts[path] = mount.over(self.mounts.get(path))
                 then = then.plus(Settings(mounts={path: mounts[path]}))
         small = then.owns_shm and (self.shm_size or DEFAULT_SHM) < wanted.shm_size
-        devices = [device for device in wanted.devices.values() if not then.has_device(device)]
         return Settings(
-            devices={device.target: device.over(self.devices.get(device.target)) for device in devices},
+            devices=then._lacking_devices(wanted.devices.values()),
             mounts={path: mounts[path] for path in wanted.mounts if path in mounts},
             shm_size=wanted.shm_size if small else 0,
             ulimits={name: each for name, each in wanted.ulimits.items() if self.ulimits.get(name) != each},
             env={name: each for name, each in wanted.env.items() if self.env.get(name) != each},
             hosts={host: each for host, each in wanted.hosts.items() if self.hosts.get(host) != each},
             gpus=gpus,
+            capabilities=frozenset(name for name in wanted.capabilities if not then.has_capability(name)),
+            privileged=wanted.privileged and not self.privileged,
+            ipc="" if wanted.ipc == (self.ipc or "private") else wanted.ipc,
+            network="" if wanted.network == self.network else wanted.network,
+            workdir="" if wanted.workdir == (self.workdir or "/") else wanted.workdir,
         )
+
+    def _lacking_devices(self, wanted: Iterable[Device]) -> dict[str, Device]:
+        lacking: dict[str, Device] = {}
+        pending = list(wanted)
+        for device in pending:
+            then = self.plus(Settings(devices=lacking))
+            if then.has_device(device):
+                continue
+            place = then.place_of(device)
+            old = then.devices.get(place)
+            lacking[place] = device._replace(target=place).over(old)
+            if old and old.source not in (device.source, place) and NPU.fullmatch(old.source):
+                pending.append(old._replace(target=old.source))  # it gives way, and goes by its own name
+        return lacking
+
+    def place_of(self, wanted: Device) -> str:
+        """An NPU that it has under another number is the one that is meant, and is not given twice."""
+        if wanted.source != wanted.target or not NPU.fullmatch(wanted.source):
+            return wanted.target
+        return next((at for at, has in self.devices.items() if has.source == wanted.source), wanted.target)
+
+    def excludes_sysctl(self, name: str) -> bool:
+        """Docker refuses those of a namespace that is the node's."""
+        is_of_ipc = bool(_IPC_SYSCTL.match(name))
+        return (self.network == "host" and name.startswith("net.")) or (self.ipc == "host" and is_of_ipc)
 
     @property
     def owns_shm(self) -> bool:
@@ -256,12 +316,35 @@ class Settings(Struct, frozen=True, kw_only=True):
     def visible_npus(self) -> frozenset[str]:
         """The variable means nothing to any runtime but Ascend's."""
         listed = self.env.get("ASCEND_VISIBLE_DEVICES", "") if "ascend" in self.runtime.lower() else ""
-        spans = re.findall(r"(?<![0-9])([0-9]{1,3})(?:-([0-9]{1,3}))?(?![0-9])", listed)
-        return frozenset(str(n) for first, last in spans for n in range(int(first), int(last or first) + 1))
+        spans = filter(None, (_NPU_SPAN.fullmatch(entry.strip()) for entry in listed.split(",")))
+        return frozenset(str(n) for span in spans for n in range(int(span[1]), int(span[2] or span[1]) + 1))
+
+    @property
+    def npus(self) -> frozenset[str]:
+        """The node's NPU devices that it was given one by one, whatever they are called inside."""
+        sources = (device.source for device in self.devices.values())
+        return frozenset(filter(NPU.fullmatch, sources)) | self._npus_from_runtime
+
+    @property
+    def chooses_npus(self) -> bool:
+        """Whether somebody has said which NPUs it gets: some, a share of one, or with `void` none."""
+        return bool(self.npus) or self.env.get("ASCEND_VISIBLE_DEVICES", "").strip() == "void"
+
+    @property
+    def _npus_from_runtime(self) -> frozenset[str]:
+        family = "vdavinci" if "VIRTUAL" in self.env.get("ASCEND_RUNTIME_OPTIONS", "") else "davinci"
+        return frozenset(f"/dev/{family}{number}" for number in self.visible_npus)
+
+    def has_capability(self, name: str) -> bool:
+        if "ALL" in self.capabilities:
+            return self.privileged or name not in self.dropped
+        by_default = name in _DEFAULT_CAPABILITIES and not {name, "ALL"} & self.dropped
+        return self.privileged or name in self.capabilities or by_default
 
     def has_device(self, wanted: Device) -> bool:
+        placed = wanted._replace(target=self.place_of(wanted))
         for device in self.devices.values():
-            if _leads_to(device, wanted) and set(wanted.access) <= set(device.access):
+            if _leads_to(device, placed) and set(wanted.access) <= set(device.access):
                 return True
         if wanted.source in self.permitted and self.has_mount(Mount(wanted.source, wanted.target)):
             return True
@@ -280,12 +363,11 @@ class Settings(Struct, frozen=True, kw_only=True):
         )
 
     def _runtime_gives(self, path: str) -> bool:
-        gpus, npus = self.visible_gpus, self.visible_npus
-        if numbered := _NUMBERED.fullmatch(path):
-            family, number = numbered.groups()
-            return number in npus if family == "davinci" else gpus.covers(Gpus(0, (number,)))
+        gpus, npus = self.visible_gpus, self._npus_from_runtime
+        if gpu := _GPU.fullmatch(path):
+            return gpus.covers(Gpus(0, (gpu[1],)))
         given = [family for family, has in (("davinci", npus), ("nvidia", gpus != NO_GPUS)) if has]
-        return any(_CONTROL_DEVICES[family].fullmatch(path) for family in given)
+        return path in npus or any(_CONTROL_DEVICES[family].fullmatch(path) for family in given)
 
 
 def _leads_to(have: Device | Mount, wanted: Device | Mount) -> bool:

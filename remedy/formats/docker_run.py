@@ -17,6 +17,7 @@ from remedy.formats.container_edits import (
     Entry,
     Splice,
     Unusable,
+    falls_away,
     line_at,
     refuse_unreadable,
     settings_of,
@@ -33,7 +34,8 @@ _ENGINES = {"docker", "podman", "nerdctl", "nvidia-docker"}
 _PREFIX = re.compile(
     r"if|then|else|elif|do|while|until|!|\{|exec|time|sudo|nohup|env|command|setsid|\w+=.*", re.S
 )
-_SHORT = {"v": "--volume", "e": "--env"}
+_SHORT = {"v": "--volume", "e": "--env", "w": "--workdir", "p": "--publish", "h": "--hostname"}
+_SYNONYMS = {"--net": "--network", "--net-alias": "--network-alias", "-P": "--publish-all"}
 _SHORT_SWITCHES = "ditPq"
 _SWITCHES = frozenset(
     """detach disable-content-trust help init interactive no-healthcheck oom-kill-disable privileged
@@ -71,18 +73,19 @@ def with_settings(text: str, name: str | None, wanted: Settings, default_runtime
     missing = list(wanted.options())
     try:
         runs = _runs_called(text, name)
-        lacking = [list(settings_of(run.entries, default_runtime).lacking(wanted).options()) for run in runs]
+        lacking = [settings_of(run.entries, default_runtime).lacking(wanted) for run in runs]
         if not any(lacking):
             return text
-        missing = list(dict.fromkeys(option for options in lacking for option in options))
+        missing = list(dict.fromkeys(option for each in lacking for option in each.options()))
         if len(runs) > 1:
             lines = ", ".join(str(line_at(text, run.verb.start)) for run in runs[:10])
             raise Ambiguous(f"lines {lines} each run a container{'' if name else ', and no name says which'}")
-        edited = spliced(text, _splices(text, runs[0], missing))
+        edited = spliced(text, _removals(text, runs[0], lacking[0]))
+        edited = spliced(edited, _splices(edited, _runs_called(edited, name)[0], missing))
         if settings_of(_runs_called(edited, name)[0].entries, default_runtime).lacking(wanted):
             raise Ambiguous("the options would not take effect", line_at(text, runs[0].verb.start))
     except Ambiguous as error:
-        error.edit = [f"{option.flag} {shlex.quote(option.value)}" for option in missing]
+        error.edit = [str(option._replace(value=shlex.quote(option.value))) for option in missing]
         raise
     return edited
 
@@ -164,11 +167,11 @@ def _split_option(word: str) -> tuple[str, str | None]:
     """The long flag, and its value unless that is the next argument."""
     if word.startswith("--"):
         flag, equals, value = word.partition("=")
-        flag = "--network" if flag == "--net" else flag
+        flag = _SYNONYMS.get(flag, flag)
         return flag, value if equals else "true" if flag[2:] in _SWITCHES else None
     rest = word[1:].lstrip(_SHORT_SWITCHES)
     if not rest or rest[0] == "=":
-        return word, "true"
+        return _SYNONYMS.get(word, word), "true"
     return _SHORT.get(rest[0], f"-{rest[0]}"), rest[1:].removeprefix("=") or None
 
 
@@ -197,9 +200,28 @@ def _is_image(text: str, argument: Argument, following: Sequence[Argument]) -> b
     return "@" not in written and (not following or not (argument.may_split or following[0].value[:1] == "-"))
 
 
-def _splices(text: str, run: Run, missing: Sequence[Option]) -> Iterator[Splice]:
+def _removals(text: str, run: Run, added: Settings) -> Iterator[Splice]:
     if run.doubt:
         raise run.doubt
+    for entry in run.entries:
+        if not falls_away(entry, added):
+            continue
+        first, last = entry.source.arguments[0], entry.source.arguments[-1]
+        if not text.startswith("-", first.word.start) or last.word.end not in run.boundaries:
+            raise Ambiguous(f"a variable holds a {entry.flag} that must go", line_at(text, entry.position))
+        if switches := re.match(f"-[{_SHORT_SWITCHES}]+(?=[ph])", first.value):
+            yield Splice(first.word.start, last.word.end, switches[0])
+        else:
+            yield Splice(_gap_before(text, first.word.start), last.word.end, "")
+
+
+def _gap_before(text: str, at: int) -> int:
+    while gap := next((each for each in (" ", "\t", "\\\n", "\\\r\n") if text.endswith(each, 0, at)), ""):
+        at -= len(gap)
+    return at
+
+
+def _splices(text: str, run: Run, missing: Sequence[Option]) -> Iterator[Splice]:
     added = []
     for option in missing:
         entry = standing_for(option, run.entries, text)
@@ -230,6 +252,8 @@ def _splices(text: str, run: Run, missing: Sequence[Option]) -> Iterator[Splice]
 
 def _spelt(option: Option, run: Run) -> str:
     """In the manner of the script's other options of that kind."""
+    if option.flag == "--privileged":
+        return option.flag
     flag = next((f"-{letter}" for letter, long in _SHORT.items() if long == option.flag), option.flag)
     others = [entry.source for entry in run.entries if entry.source and entry.source.flag == option.flag]
     like = [written for written in others if written.arguments[0].value.startswith("--")]

@@ -11,14 +11,17 @@ from remedy.formats.container_edits import UNKNOWN
 from remedy.formats.shell_words import Part, Word
 
 MAX_EXPANDED = 2**20  # characters in all: each assignment could double the one before
+MAX_ALTERNATIVES = 256  # that one word's braces may give
 
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\+?)=")
 _DECLARERS = {"export", "readonly", "local", "declare", "typeset"}
 _SETTERS = {"read", "for", "unset", "mapfile", "readarray", "getopts", "select"}
+_BRACES = re.compile(r"\{(?:([0-9]{1,3})\.\.([0-9]{1,3})|([^{},]*,[^{}]*))\}")
 _CONDITIONAL = re.compile(r"(?:&&|\|\||\))\s*$")
 _OPENERS, _CLOSERS = {"if", "case", "for", "while", "until"}, {"fi", "esac", "done"}
 # Never where a driver or a device goes, so they need not count as unknown.
 _PLACES = {"PWD": "/$PWD", "$(pwd)": "/$PWD", "`pwd`": "/$PWD", "HOME": "/$HOME"}
+_UNKNOWN_WORDS = [[Part("@", expands=True)]]
 
 
 class Argument(NamedTuple):
@@ -28,7 +31,7 @@ class Argument(NamedTuple):
 
     @property
     def is_literal(self) -> bool:
-        return not any(part.expands for part in self.word.parts)
+        return not any(part.expands for part in self.word.parts) and not _has_braces(self.word.parts)
 
 
 class Constants:
@@ -48,7 +51,28 @@ class Constants:
                 self._values[name] = word.end, [Argument(value, word)]
 
     def arguments(self, words: Sequence[Word]) -> list[Argument]:
-        return [argument for word in words for argument in self._expand(word)]
+        return [
+            argument
+            for word in words
+            for parts in self._alternatives(word.parts)
+            for argument in self._expand(word, parts)
+        ]
+
+    def _alternatives(self, written: list[Part]) -> list[list[Part]]:
+        """What bash makes of `{0..7}` and `{a,b}`. Other braces stand for something unknown."""
+        if not _has_braces(written):
+            return [written]
+        results: list[list[Part]] = [[]]
+        for part in written:
+            done = 0
+            for braces in () if part.quoted or part.expands else _BRACES.finditer(part.text):
+                lead, done = part.text[done : braces.start()], braces.end()
+                results = [[*parts, Part(lead + each)] for parts in results for each in _choices(braces)]
+                self._budget -= sum(len(each.text) + 1 for parts in results for each in parts)
+                if len(results) > MAX_ALTERNATIVES or self._budget < 0:
+                    return _UNKNOWN_WORDS
+            results = [[*parts, part._replace(text=part.text[done:])] for parts in results]
+        return _UNKNOWN_WORDS if _has_braces(results[0]) else results
 
     def _known(self, part: Part, word: Word) -> list[Argument] | None:
         since, values = self._values.get(part.text, (word.end + 1, []))
@@ -64,8 +88,8 @@ class Constants:
             return known[0].value
         return UNKNOWN if part.text in self._assigned else _PLACES.get(part.text, UNKNOWN)
 
-    def _expand(self, word: Word) -> Iterator[Argument]:
-        parts = [part for part in word.parts if part.text]
+    def _expand(self, word: Word, written: Sequence[Part]) -> Iterator[Argument]:
+        parts = [part for part in written if part.text]
         if (
             len(parts) == 1
             and parts[0].text.endswith("[@]")
@@ -83,6 +107,22 @@ class Constants:
             may_split |= UNKNOWN in text and (splits or "@" in part.text)
         keeps_empty = len(fields) == 1 and any(part.quoted for part in word.parts)
         yield from (Argument(each, word, may_split) for each in fields if each or keeps_empty)
+
+
+def _has_braces(parts: Sequence[Part]) -> bool:
+    bare = "".join(part.text for part in parts if not part.quoted and not part.expands)
+    start, end = bare.find("{"), bare.rfind("}")
+    return 0 <= start < end and any(sign in bare[start:end] for sign in (",", ".."))
+
+
+def _choices(braces: re.Match[str]) -> list[str]:
+    first, last, listed = braces.groups()
+    if listed is not None:
+        return list(listed.split(","))
+    step = 1 if int(first) <= int(last) else -1
+    is_padded = any(len(end) > 1 and end.startswith("0") for end in (first, last))
+    width = max(len(first), len(last)) if is_padded else 0
+    return [str(number).zfill(width) for number in range(int(first), int(last) + step, step)]
 
 
 def _assignments(text: str, commands: Sequence[Sequence[Word]]) -> Iterator[tuple[str, Word | None]]:

@@ -150,6 +150,8 @@ def inline(value: Any) -> str:
         return "{" + ", ".join(f"{inline(key)}: {inline(each)}" for key, each in value.items()) + "}"
     if isinstance(value, list):
         return "[" + ", ".join(map(inline, value)) + "]"
+    if isinstance(value, bool):
+        return json.dumps(value)
     if isinstance(value, Raw | int) or (_PLAIN.fullmatch(value) and value.lower() not in _NOT_TEXT):
         return str(value)
     quoted = json.dumps(value, ensure_ascii=False)
@@ -210,6 +212,19 @@ def replaced(text: str, node: Node, value: Any) -> Splice:
         written = node.style + value + node.style
     end = len(text[: node.end].rstrip("\r\n ")) if node.end > node.start else node.end
     return Splice(node.start, end, written if node.end > node.start else f" {written}")
+
+
+def removed(text: str, collection: Node, node: Node) -> Splice:
+    """Takes an item from a list, or a value and its key from a mapping, with the lines that they fill."""
+    children = collection.children
+    last = children.index(node)
+    first = last - (collection.kind == "table")
+    if collection.style == "flow":
+        if first:
+            return Splice(children[first - 1].end, node.end, "")
+        return Splice(children[0].start, children[last + 1].start if children[last + 1 :] else node.end, "")
+    end = node.end if text[node.end - 1] == "\n" else text.find("\n", node.end) + 1 or len(text)
+    return Splice(text.rfind("\n", 0, children[first].start) + 1, end, "")
 
 
 def _lines_after(text: str, node: Node, lines: list[str]) -> Splice:

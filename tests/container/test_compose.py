@@ -18,6 +18,8 @@ AWKWARD = "a: 'b' \"c\" ${X} # é\n, z"
 EVERYTHING = Settings(env={"TEXT": AWKWARD}, hosts=dict([parse_host("ps0:10.0.0.9")]))
 for more in (NPU, SHM, LOCK, GPUS, DRIVER):
     EVERYTHING = EVERYTHING.plus(more)
+HOST = Settings(network="host")
+MODES = Settings(privileged=True, ipc="host", workdir="/w")
 TOP = "services:\n  a:\n"
 RESERVED = "    deploy: {resources: {reservations: {devices: [{capabilities: [gpu]%s}]}}}\n"
 
@@ -58,6 +60,19 @@ RESERVED = "    deploy: {resources: {reservations: {devices: [{capabilities: [gp
             "    ulimits:\n      memlock:\n        -1\n",
         ),
         (DRIVER, "    volumes:\n      - /d:/d\n", "    volumes:\n      - /d:/d:ro\n"),
+        (MODES, "    ipc: private\n", "    ipc: host\n    privileged: true\n    working_dir: /w\n"),
+        (
+            Settings(capabilities=frozenset({"BPF"})),
+            "    cap_drop: [BPF, KILL]\n",
+            "    cap_drop: [KILL]\n    cap_add:\n      - BPF\n",
+        ),
+        (
+            HOST,
+            "    ports:\n      - 80:80\n    # c\n"
+            "    sysctls:\n      net.a: 1\n      kernel.sem: 2\n    networks: [n]\n",
+            "    # c\n    sysctls:\n      kernel.sem: 2\n    network_mode: host\n",
+        ),
+        (HOST, "    {hostname: h, image: i, sysctls: [net.a=1]}\n", "    {image: i, network_mode: host}\n"),
         (GPUS, RESERVED % ", count: 1", RESERVED % ", count: all"),
     ],
 )
@@ -124,6 +139,7 @@ def test_json_stays_json():
         ),
         (ENV, "    environment:\n      B:\n", "variable may already", 4),
         (DRIVER, "    volumes: [{type: volume, target: /d}]\n", "says more than the task", 3),
+        (HOST, "    <<: {ports: [80]}\n", "inherits a --publish", 3),
         (GPUS, "    gpus: [{count: 1}]\n", "another key", 3),
     ],
 )

@@ -25,6 +25,9 @@ EVERYTHING = (
     )
 )
 D = "--device /dev/davinci0"
+HOST = Settings(network="host")
+MODES = Settings(privileged=True, ipc="host", workdir="/w")
+LOCK = Settings(capabilities=frozenset({"IPC_LOCK"}))
 
 
 @pytest.mark.parametrize(
@@ -65,6 +68,32 @@ D = "--device /dev/davinci0"
         (DRIVER, "docker run -itv/opt/driver:/opt/driver i", "docker run -itv/opt/driver:/opt/driver:ro i"),
         (DRIVER, "docker run -v $W:/w i", "docker run -v $W:/w -v /opt/driver:/opt/driver:ro i"),
         (DRIVER, "docker run -v $PWD:$PWD i", "docker run -v $PWD:$PWD -v /opt/driver:/opt/driver:ro i"),
+        (
+            NPU,
+            "docker run --device=/dev/davinci{1,2} i",
+            "docker run --device=/dev/davinci{1,2} --device=/dev/davinci0 i",
+        ),
+        (MODES, "docker run i", "docker run --privileged --ipc host -w /w i"),
+        (
+            MODES,
+            "docker run --privileged=false --ipc=private -w /a i",
+            "docker run --privileged=true --ipc=host -w /w i",
+        ),
+        (
+            LOCK,
+            "docker run --cap-add=$C --cap-drop ipc_lock i",
+            "docker run --cap-add=$C --cap-add=IPC_LOCK i",
+        ),
+        (
+            HOST,
+            "docker run -dp $A:80 --net=front -P --sysctl net.a=1 --sysctl kernel.sem=1 i",
+            "docker run -d --net=host --sysctl kernel.sem=1 i",
+        ),
+        (
+            HOST,
+            "docker run -d \\\n -p 80 \\\n -h box \\\n -it \\\n i",
+            "docker run -d \\\n -it \\\n --network host \\\n i",
+        ),
         (BACKEND, "docker run --env B=gpu -e C img", "docker run --env B=npu -e C img"),
     ],
 )
@@ -81,6 +110,12 @@ def test_edits(wanted, before, after):
         (NPU, "docker run --runtime ascend -e ASCEND_VISIBLE_DEVICES=0-3 img"),
         (NPU, 'N=0\nA=(\n  -d # detach\n  --device "/dev/davinci$N"\n)\ndocker run "${A[@]}" img'),
         (NPU, f"docker run {D} a\ndocker run {D} b"),
+        (NPU, "docker run --device=/dev/davinci{0..7} img"),
+        (NPU, "docker run --device=/dev/{davinci{7..0},hisi_hdc} --device=/dev/davinci0 img"),
+        (NPU, "A=(--device=/dev/davinci{_manager,0})\ndocker run ${A[@]} img"),
+        (NPU, "docker run --device /dev/davinci0:/dev/davinci4 img"),
+        (HOST, "docker run --net host -p 80:80 img"),
+        (LOCK, "docker run --cap-add cap_ipc_lock img"),
         (SHM, "docker run --ipc=host img"),
         (SHM, "docker run --shm-size 128G img"),
         (DRIVER, "docker run -v /opt/:/opt/:ro,z img"),
@@ -101,6 +136,12 @@ def test_equivalent_spellings_stay(wanted, script):
         (NPU, f'if [ "$1" ]; then\n  D="{D}"\nfi\ndocker run $D img', "may hold options"),
         (NPU, f'[ "$1" ] && D="{D}"\ndocker run $D img', "may hold options"),
         (NPU, "docker run --device /dev/davinci$1 img", "variable may already"),
+        (NPU, "docker run --device=/dev/{davinci{0..7},hisi_hdc} img bash", "may hold options"),
+        (NPU, "docker run --device=/dev/davinci{0..$N} img bash", "may hold options"),
+        (NPU, "docker run --device=/dev/davinci{0..99}{0..99} img bash", "may hold options"),
+        (NPU, "docker run --device /dev/davinci{1..7} img", "is no image"),
+        (BACKEND, "docker run --env={A,B}=gpu img", "a variable sets"),
+        (HOST, "P='-p 80'\ndocker run $P img", "a variable holds a --publish"),
         (NPU, 'ssh node "docker run img"', "text for another command"),
         (NPU, "docker run -d \\\n # --rm \\\n img", "ends before its image"),
         (NPU, "docker run -d \\ \n img", "is no image"),

@@ -118,6 +118,43 @@ def test_other_kinds_of_container_stay_as_they_are(docker, play, remedy, options
     docker.inside("test -c /dev/davinci0")
 
 
+def test_it_moves_to_the_namespaces_of_the_node(docker, node, play, converges):
+    node.run("docker network create --subnet 10.9.0.0/24 front")
+    docker.run(name="side")
+    docker.run(
+        "--link side:db -p 8080:80 -h box --mac-address 02:00:00:00:00:07 --cap-drop ALL "
+        "--sysctl net.core.somaxconn=512 --sysctl kernel.msgmax=9000"
+    )
+    node.run("docker network connect --ip 10.9.0.7 --alias trainer front train")
+    look = "readlink /proc/self/ns/net; readlink /proc/self/ns/ipc; hostname"
+
+    def effect():
+        assert docker.inside(look) == docker.inside(look, "made") == node.sh(look)
+        for name in ("train", "made"):
+            folder, bounds = docker.inside("pwd; grep CapBnd /proc/self/status | cut -f2", name).split()
+            assert folder == "/work" and int(bounds, 16) >> 19 & 1
+        assert "8080" not in node.sh("iptables -t nat -S")
+
+    asked = "network: host, ipc: host, cap_add: [cap_sys_ptrace], workdir: /work"
+    playbook = play(f"name: train, {asked}", f"name: made, image: 'train:1', command: sh, {asked}")
+    said = "\n".join(
+        converges(playbook, effect=effect, state=docker.identity).tasks()[0]["changes"][0]["notes"]
+    )
+    for what in ("80/tcp as 8080", "link to side", "front as 10.9.0.7, trainer", "name box", "kernel.msgmax"):
+        assert f"{what} falls away" in said
+
+
+def test_it_becomes_privileged(docker, node, play, converges):
+    # Only created: it would need every capability, which a lab inside a container lacks.
+    node.run("docker create --name train train:1 sh")
+
+    def effect():
+        host = docker.inspect()["HostConfig"]
+        assert (host["Privileged"], host["MaskedPaths"], host["Devices"]) == (True, None, [])
+
+    converges(play(f"{NPUS}, privileged: true"), effect=effect, state=docker.identity)
+
+
 def test_a_stopped_container_stays_stopped_and_off_the_network_that_it_left(docker, node, play, converges):
     node.run("""docker network create only; docker create --name train train:1 sleep infinity
         docker network connect only train; docker network disconnect bridge train""")
@@ -147,7 +184,10 @@ def test_devices_by_another_route_need_nothing(docker, node, play, remedy):
     # Only created: it would need every capability, which a lab inside a container lacks.
     node.run("docker create --name train --privileged --ipc host train:1 sh")
     docker.run("-v /dev:/dev --device-cgroup-rule 'c 1:* rwm'", name="ruled")
-    playbook = play(f"{NPUS}, shm_size: 65m", "name: ruled, devices: /dev/davinci0")
+    docker.run("--device /dev/davinci1:/dev/davinci0", name="share")
+    playbook = play(
+        f"{NPUS}, shm_size: 65m", "name: ruled, devices: /dev/davinci0", "name: share, devices: /dev/davinci1"
+    )
     assert (audit := remedy("audit", playbook)).status == 0, audit
 
 
@@ -178,14 +218,17 @@ def test_a_missing_container_is_made_from_an_image(docker, node, play, converges
 
 def test_edited_launchers_make_containers_that_have_it(docker, node, play, converges):
     node.write(
-        "/opt/run.sh", 'IMAGE=train:1\ndocker run -d \\\n  --name train \\\n  "$IMAGE" sleep infinity\n'
+        "/opt/run.sh",
+        'IMAGE=train:1\ndocker run -d \\\n  --name train -p 81:81 \\\n  "$IMAGE" sleep infinity\n',
     )
     node.write(
         "/opt/compose.yml",
-        "services:\n  job:\n    image: train:1\n    container_name: job\n    command: sleep 99\n",
+        "services:\n  job:\n    image: train:1\n    container_name: job\n    command: sleep 99\n"
+        "    ports: ['82:82']\n",
     )
     asked = """devices: /dev/davinci*, mounts: /opt/driver, shm_size: 128m, ulimits: {core: 0},
-        env: {A: "$b 'c'"}, extra_hosts: {ps0: 10.0.0.9}, gpus: all""".replace("\n", " ")
+        env: {A: "$b 'c'"}, extra_hosts: {ps0: 10.0.0.9}, gpus: all, network: host,
+        ipc: shareable, cap_add: SYS_PTRACE, workdir: /opt""".replace("\n", " ")
 
     def effect():
         node.run("bash /opt/run.sh; docker-compose -f /opt/compose.yml up -d")
@@ -194,6 +237,8 @@ def test_edited_launchers_make_containers_that_have_it(docker, node, play, conve
             assert docker.inside(look, name) == "/dev/davinci1\n/opt/driver/version.info\n$b 'c'\n0\n1"
             host = docker.inspect(name)["HostConfig"]
             assert (host["ShmSize"], host["DeviceRequests"][0]["Count"]) == (2**27, -1)
+            assert (host["IpcMode"], host["CapAdd"][0][-10:]) == ("shareable", "SYS_PTRACE")
+            assert docker.inside("pwd; hostname", name) == "/opt\nnode1"
 
     converges(play(f"script: /opt/run.sh, {asked}", f"compose: /opt/compose.yml, {asked}"), effect=effect)
 

@@ -17,6 +17,14 @@ def mounts(*texts):
     return Settings(mounts={Mount.parse(text).target: Mount.parse(text) for text in texts})
 
 
+def visible(value, **more):
+    return Settings(runtime="ascend", env={"ASCEND_VISIBLE_DEVICES": value, **more})
+
+
+def capabilities(added="", dropped=""):
+    return Settings(capabilities=frozenset(added.split()), dropped=frozenset(dropped.split()))
+
+
 def gpus(text):
     return Settings(gpus=Gpus.parse(text))
 
@@ -48,11 +56,46 @@ def gpus(text):
         (NVIDIA, gpus("device=2"), ['"device=1,2"']),
         (mounts("/dev/shm:/dev/shm"), Settings(shm_size=2**30), []),
         (Settings(), Settings(shm_size=2**26), []),
+        (Settings(), Settings(shm_size=2**30, ipc="host"), ["host"]),
+        (Settings(ipc="host"), Settings(shm_size=2**30, ipc="private"), ["1g", "private"]),
+        (Settings(), Settings(ipc="private", workdir="/"), []),
+        (Settings(network="bridge"), Settings(network="host", workdir="/w"), ["host", "/w"]),
+        (Settings(), devices("/dev/a").plus(capabilities("BPF")).plus(Settings(privileged=True)), ["true"]),
+        (capabilities("BPF"), capabilities("BPF CHOWN IPC_LOCK"), ["IPC_LOCK"]),
+        (capabilities(dropped="ALL"), capabilities("CHOWN"), ["CHOWN"]),
+        (capabilities("ALL", "BPF"), capabilities("BPF IPC_LOCK"), ["BPF"]),
+        (visible("Ascend910-2"), devices("/dev/davinci2", "/dev/davinci3"), ["/dev/davinci3"]),
+        (visible("void"), devices("/dev/davinci0", "/dev/hisi_hdc"), ["/dev/davinci0", "/dev/hisi_hdc"]),
+        (devices("/dev/davinci4:/dev/davinci0"), devices("/dev/davinci4"), []),
+        (devices("/dev/vdavinci100:/dev/davinci100"), devices("/dev/vdavinci100"), []),
+        (devices("/dev/davinci4:/dev/davinci0:r"), devices("/dev/davinci4"), ["/dev/davinci4:/dev/davinci0"]),
+        *(
+            (devices("/dev/davinci4:/dev/davinci0"), devices(*asked), ["/dev/davinci0", "/dev/davinci4"])
+            for asked in (["/dev/davinci0"], ["/dev/davinci4", "/dev/davinci0"])
+        ),
     ],
 )
 def test_what_is_lacking(has, wanted, lacking):
     assert [option.value for option in has.lacking(wanted).options()] == lacking
     assert not has.plus(has.lacking(wanted)).lacking(wanted)
+
+
+@pytest.mark.parametrize(
+    ("settings", "npus", "chosen"),
+    [
+        (visible("Ascend910-2, Ascend910-5"), "davinci2 davinci5", True),
+        (visible("Ascend310P-1"), "davinci1", True),
+        (visible("0-1,7"), "davinci0 davinci1 davinci7", True),
+        (visible("100", ASCEND_RUNTIME_OPTIONS="VIRTUAL"), "vdavinci100", True),
+        (visible("void"), "", True),
+        (visible(""), "", False),
+        (devices("/dev/vdavinci100:/dev/davinci100"), "vdavinci100", True),
+        (devices("/dev/davinci4:/dev/davinci0"), "davinci4", True),
+        (devices("/dev/davinci_manager"), "", False),
+    ],
+)
+def test_shares_of_npus(settings, npus, chosen):
+    assert (settings.npus, settings.chooses_npus) == ({f"/dev/{name}" for name in npus.split()}, chosen)
 
 
 # Each process is "PARENT COMMAND", numbered from 1. Parent 0 is outside the container.
@@ -110,6 +153,9 @@ def test_a_container_that_wakes_within_a_second_is_never_at_rest(child, resting)
         ({"ulimits": {"nofile": "9:1"}}, "above the hard"),
         ({"env": {"A=B": "c"}}, "no variable name"),
         ({"extra_hosts": {"a": "10.0.0"}}, "neither an IP address"),
+        ({"network": "front"}, "need image"),
+        ({"cap_add": "IPC_LOK"}, "did you mean 'IPC_LOCK'"),
+        ({"workdir": "work"}, "not an absolute path"),
         ({"gpus": "0"}, "not all, a count"),
     ],
 )

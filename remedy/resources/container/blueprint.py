@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import copy
 import ipaddress
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from remedy.formats.container_inspect import Container, device_of, gpus_of
-from remedy.formats.container_settings import NO_GPUS, Mount, Settings, clean_path, parse_host
+from remedy.formats.container_settings import NO_GPUS, Mount, Settings, capability, clean_path, parse_host
 from remedy.resources.container.state import Recipe
 
 Json = dict[str, Any]
@@ -129,6 +129,45 @@ def add_settings(body: Json, added: Settings) -> None:
         request |= next((each for each in former if each.get("Driver") != "cdi"), {})
         request |= {"Count": added.gpus.number, "DeviceIDs": list(added.gpus.ids) or None}  # type: ignore[dict-item]
         put(host, "DeviceRequests", former.__contains__, [request])
+    put(host, "CapAdd", lambda entry: capability(entry) in added.capabilities, sorted(added.capabilities))
+    put(host, "CapDrop", lambda entry: capability(entry) in added.capabilities, [])
+    if added.privileged:
+        # `inspect` spells out the defaults of an unprivileged container, and they would go on holding.
+        host |= {"Privileged": True, "MaskedPaths": None, "ReadonlyPaths": None}
+    if added.ipc:
+        host["IpcMode"] = added.ipc
+    if added.workdir:
+        body["WorkingDir"] = added.workdir
+    if added.network:
+        host |= {"NetworkMode": added.network, "PortBindings": {}, "PublishAllPorts": False, "Links": None}
+        # It takes the node's name. Its own would not resolve there, and Gloo looks it up.
+        body |= {"Hostname": "", "Domainname": "", "MacAddress": "", "NetworkingConfig": None}
+    for name in [name for name in host.get("Sysctls") or () if added.excludes_sysctl(name)]:
+        del host["Sysctls"][name]
+
+
+def falling_away(old: Container, added: Settings) -> Iterator[str]:
+    """What `add_settings` takes from it, since it has no place in a namespace of the node's."""
+    yield from (
+        f"the sysctl {name}" for name in old.host_config.get("Sysctls") or () if added.excludes_sysctl(name)
+    )
+    if not added.network:
+        return
+    for port, bindings in sorted((old.host_config.get("PortBindings") or {}).items()):
+        for binding in bindings or ():
+            outside = ":".join(filter(None, (binding.get("HostIp"), binding.get("HostPort")))) or "any port"
+            yield f"the publishing of {port} as {outside}"
+    if old.host_config.get("PublishAllPorts"):
+        yield "the publishing of its exposed ports"
+    yield from (f"the link to {link.partition(':')[0].lstrip('/')}" for link in old.listed("Links"))
+    own_name = old.config.get("Hostname")
+    for name in sorted(old.networks.keys() - {"none"}):
+        chosen = endpoint(old, name, {})
+        marks = [*(chosen.get("IPAMConfig") or {}).values(), *chosen.get("Aliases", ())]
+        own = ", ".join(mark for mark in marks if isinstance(mark, str) and mark not in ("", own_name))
+        yield f"its place on the network {name}" + (f" as {own}" if own else "")
+    if own_name and own_name not in (old.short_id, *old.forebears):
+        yield f"the host name {own_name}"
 
 
 def _name(variable: str) -> str:

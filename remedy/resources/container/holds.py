@@ -95,7 +95,7 @@ def obstacle(node: View, docker: Docker, container: Container, added: Settings) 
     everyone = docker.containers(node)
     if reason := dependents(everyone, container):
         return reason
-    if added.hosts and _borrowed(container, "NetworkMode"):
+    if added.hosts and not added.network and _borrowed(container, "NetworkMode"):
         return f"{name} has the /etc/hosts of the container whose network it shares; give that one the names"
     if lack := next(_lacks(node, everyone, container, added), None):
         return f"{name} could not start again: {lack}"
@@ -112,7 +112,8 @@ def obstacle(node: View, docker: Docker, container: Container, added: Settings) 
 def _lacks(node: View, everyone: Sequence[Container], container: Container, added: Settings) -> Iterator[str]:
     """What it had at its last start, and neither it nor its successor would have at the next."""
     for key, what in _SHARED.items():
-        host = _borrowed(container, key)
+        is_left = {"NetworkMode": added.network, "IpcMode": added.ipc}.get(key)
+        host = "" if is_left else _borrowed(container, key)
         if host and container.is_up and not any(c.is_called(host) and c.has_processes for c in everyone):
             yield f"its {what} is that of {host[:64]}, which is not running"
     for inside, path in _sources(container).items():

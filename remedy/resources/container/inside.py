@@ -31,7 +31,8 @@ def look_inside(node: View, target: LiveContainer, wanted: Settings) -> Iterator
     process = f"/proc/{container.pid}"
     groups, mounts = MatchingContents(f"{process}/cgroup"), MatchingContents(f"{process}/mounts")
     witness = Matches(f"{process}/root/dev/null")
-    devices = {path: Matches(f"{process}/root{glob.escape(path)}") for path in wanted.devices}
+    places = map(container.settings.place_of, wanted.devices.values())
+    devices = {path: Matches(f"{process}/root{glob.escape(path)}") for path in places}
     if not devices and not wanted.shm_size:
         return
     node.load([groups, mounts, witness, *devices.values()])

@@ -98,7 +98,7 @@ class LiveContainer(Target[ContainerState], frozen=True):
         yield Edit(self, after)
 
     def describe(self, state: ContainerState) -> str:
-        lines = [f"{option.flag} {option.value}" for option in state.settings.options()]
+        lines = list(map(str, state.settings.options()))
         # A value's later lines would escape the masking of its name.
         lines = [line.replace("\n", "\\n").replace("\r", "\\r") for line in lines]
         if state.recipe:

@@ -9,12 +9,26 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator
 
-from remedy.formats.container_settings import UNLIMITED, Device, Gpus, Limit, Mount, parse_size
+from remedy.formats.container_settings import (
+    UNLIMITED,
+    Device,
+    Gpus,
+    Limit,
+    Mount,
+    capability,
+    clean_path,
+    parse_size,
+)
 from remedy.formats.source import suggestion
 from remedy.resources.types import Argument, Line
 
 _ULIMITS = "core cpu data fsize locks memlock msgqueue nice nofile nproc rss rtprio rttime sigpending stack"
 _MOUNT_OPTIONS = "ro rw z Z nocopy shared rshared slave rslave private"
+_CAPABILITIES = """ALL AUDIT_CONTROL AUDIT_READ AUDIT_WRITE BLOCK_SUSPEND BPF CHECKPOINT_RESTORE CHOWN
+    DAC_OVERRIDE DAC_READ_SEARCH FOWNER FSETID IPC_LOCK IPC_OWNER KILL LEASE LINUX_IMMUTABLE MAC_ADMIN
+    MAC_OVERRIDE MKNOD NET_ADMIN NET_BIND_SERVICE NET_BROADCAST NET_RAW PERFMON SETFCAP SETGID SETPCAP SETUID
+    SYSLOG SYS_ADMIN SYS_BOOT SYS_CHROOT SYS_MODULE SYS_NICE SYS_PACCT SYS_PTRACE SYS_RAWIO SYS_RESOURCE
+    SYS_TIME SYS_TTY_CONFIG WAKE_ALARM"""
 _NAME = re.compile(r"[a-zA-Z0-9][a-zA-Z0-9_.-]{1,199}")
 _SMALLEST_SHM = 2**20
 
@@ -113,6 +127,18 @@ def _gpus(text: str) -> str:
     return str(Gpus.parse(text))
 
 
+def _capability(text: str) -> str:
+    if (name := capability(text)) not in (known := _CAPABILITIES.split()):
+        raise ValueError(f"there is no capability '{text}'{suggestion(name, known)}")
+    return name
+
+
+def _folder(text: str) -> str:
+    if not text.startswith("/"):
+        raise ValueError(f"'{text}' is not an absolute path")
+    return clean_path(text)
+
+
 def _words(value: object) -> object:
     return shlex.split(value) if isinstance(value, str) else value
 
@@ -126,4 +152,6 @@ Ulimits = dict[Annotated[Line, AfterValidator(_ulimit_name)], Annotated[Line, Af
 Variables = dict[Annotated[Line, AfterValidator(_variable)], Argument]
 Hosts = dict[Annotated[Line, AfterValidator(_host)], Annotated[Line, AfterValidator(_address)]]
 GpuText = Annotated[Line, BeforeValidator(_listed_gpus), AfterValidator(_gpus)]
+Capability = Annotated[Line, AfterValidator(_capability)]
+Folder = Annotated[Line, AfterValidator(_folder)]
 Words = Annotated[list[Argument], BeforeValidator(_words)]

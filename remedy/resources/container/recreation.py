@@ -37,8 +37,6 @@ IDLE_GRACE = 2  # seconds from SIGTERM to SIGKILL, where nothing is at work
 SETTLE_SECONDS = 1.0  # how long the new container must have stayed up, unless it is seen at rest
 HEALTH_CHECK_SECONDS = 5  # how long to wait for a health check's processes to go
 
-NPU = re.compile(r"/dev/davinci[0-9]+")
-
 Condition = dict[str, Any]
 
 
@@ -104,7 +102,7 @@ class Recreation:
             *self._retire(old, temper.grace),
             *self._snapshot(old, snapshot),
             self._create(body),
-            *self._connect(old, stored),
+            *(() if added.network else self._connect(old, stored)),
             Step(
                 self._rename(old.id, aside),
                 self._rename(old.id, self.name, self._holds(old.id, same=[(("Name",), f"/{aside}")])),
@@ -223,12 +221,13 @@ class Recreation:
 
     def _notes(self, old: Container, added: Settings) -> Iterator[str]:
         yield "recreates it with its files and volumes; the old container stays, stopped, as the way back"
-        npus = {device.source for device in added.devices.values() if NPU.fullmatch(device.source)}
+        yield from (f"{what} falls away" for what in blueprint.falling_away(old, added))
+        npus = added.npus - old.settings.npus
         for other in self.docker.containers(self.node) if npus else ():
-            if other.has_processes and npus & {device.source for device in other.settings.devices.values()}:
+            if other.has_processes and npus & other.settings.npus:
                 yield f"{other.name} has some of these NPUs too, and an NPU serves one container at a time"
                 break
-        if not old.has_processes:
+        if not old.has_processes or added.network:
             return
         for network, found in sorted(old.networks.items()):
             if found.get("IPAddress") and not (found.get("IPAMConfig") or {}).get("IPv4Address"):

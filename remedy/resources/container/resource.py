@@ -73,11 +73,23 @@ class ContainerResource(Resource):
     gpus: kinds.GpuText | None = Field(
         None, description="NVIDIA GPUs, at least: `all`, a count, or a list of indexes or UUIDs."
     )
+    cap_add: OneOrMore[kinds.Capability] = Field([], description="Capabilities, such as `IPC_LOCK`.")
+    privileged: bool = Field(
+        False, description="Gives it every device and capability. With `false`, it stays as it is."
+    )
+    ipc: Literal["host", "private", "shareable"] | None = Field(
+        None, description="Its IPC namespace. With `host` it has the node's /dev/shm."
+    )
+    workdir: kinds.Folder | None = Field(None, description="Where its command and `docker exec` start.")
+    network: kinds.Name | None = Field(
+        None,
+        description="`host` moves it to the node's network, where it has no published ports, links or host "
+        "name of its own. Any other network is only for a container made from `image`.",
+    )
     image: kinds.Image | None = Field(
         None, description="What a missing container is made from. One that exists keeps its own image."
     )
     command: kinds.Words | None = Field(None, description="The command of a container made from `image`.")
-    network: kinds.Name | None = Field(None, description="The network of a container made from `image`.")
     restart_policy: Literal["no", "always", "unless-stopped", "on-failure"] | None = Field(
         None, description="The restart policy of a container made from `image`."
     )
@@ -93,8 +105,8 @@ class ContainerResource(Resource):
             raise ValueError("service needs compose")
         if self.image and (self.script or self.compose):
             raise ValueError("image makes a live container, and goes with neither script nor compose")
-        if not self.image and (self.command or self.network or self.restart_policy):
-            raise ValueError("command, network and restart_policy need image")
+        if not self.image and (self.command or self._own_network or self.restart_policy):
+            raise ValueError("command, restart_policy and any network but host need image")
         return self
 
     def reads(self, node: View) -> Iterator[Read[Any]]:
@@ -128,10 +140,14 @@ class ContainerResource(Resource):
         assert self.name
         return LiveContainer(self.name, self.socket)
 
+    @property
+    def _own_network(self) -> str:
+        return "" if self.network in (None, "host") else self.network
+
     def _recipe(self) -> Recipe | None:
         if not self.image:
             return None
-        return Recipe(self.image, tuple(self.command or ()), self.network or "", self.restart_policy or "no")
+        return Recipe(self.image, tuple(self.command or ()), self._own_network, self.restart_policy or "no")
 
     def _wanted(self, node: View, strict: bool = True, claims: str = "") -> Settings:
         """`strict` is off while reads are collected, when an earlier task's folders are not yet planned."""
@@ -175,7 +191,15 @@ class ContainerResource(Resource):
             env={str(name): str(value) for name, value in self.env.items()},
             hosts=dict(parse_host(f"{name}={address}") for name, address in self.extra_hosts.items()),
             gpus=Gpus.parse(self.gpus) if self.gpus else NO_GPUS,
+            capabilities=frozenset(self.cap_add),
+            privileged=self.privileged,
+            ipc=self.ipc or "",
+            network="host" if self.network == "host" else "",
+            workdir=self.workdir or "",
         )
+        for what, said in (("IPC mode", self.ipc), ("network", self.network), ("workdir", self.workdir)):
+            if said:
+                claim(f"the {what}", said)
         for name, limit in wanted.ulimits.items():
             claim(f"the ulimit {name}", limit)
         for name, value in wanted.env.items():
