@@ -29,10 +29,14 @@ def install_nvidia(
     *,
     library: str = DRIVER,
     nvswitch: bool = False,
+    switch_adapter: bool = False,
     fabric_manager: str | None = None,
     acs: bool = False,
 ) -> None:
-    """`library` and `fabric_manager` are versions. Start the latter with `node.spawn("nv-fabricmanager")`."""
+    """`library` and `fabric_manager` are versions. Start the latter with `node.spawn("nv-fabricmanager")`.
+
+    `switch_adapter` is how HGX B200 shows its NVSwitches: by the InfiniBand adapter that manages them.
+    """
     node.write("/usr/bin/nvidia-smi", _NVIDIA_SMI, mode=0o755)
     devices = " ".join([*(f"nvidia{gpu}" for gpu in range(gpus)), "nvidiactl", "nvidia-uvm"])
     # ldconfig goes by the name inside a library, so one whose name is as long lends its body.
@@ -64,6 +68,13 @@ def install_nvidia(
             f"{_PCI}/{address}/uevent", f"PCI_CLASS={kind}\nPCI_ID=10DE:2330\nPCI_SLOT_NAME={address}\n"
         )
     node.run(f"ln -s {_PCI} {_PCI}/0000:* /sys/bus/pci/devices/")
+    if switch_adapter:
+        node.run(
+            "cd /run; cp -a /sys/class/net .; mount -t tmpfs -o mode=755 tmpfs /sys/class; mv net /sys/class"
+        )
+        node.write(
+            "/sys/class/infiniband/mlx5_0/device/vpd", b"\x82\x08\0ConnectX\x90VA\x0bSMDL=SW_MNG", mode=0o600
+        )
     if fabric_manager:
         said = f"Fabric Manager version is : {fabric_manager}"
         script = f'#!/bin/sh\n[ "$1" = --version ] && exec echo "{said}"\nsleep infinity\n'

@@ -147,6 +147,7 @@
 
     - name: hccl-mpirun starts a job on every NPU
       template: {src: ../templates/hccl-mpirun.j2, dest: /usr/local/bin/hccl-mpirun, mode: "0755"}
+      vars: {rank_table: "{{ job_rank_table }}", hostfile: "{{ job_hostfile }}", ranks: "{{ table.ranks }}"}
       tags: rank-table-invalid
 
     - name: To start a job

@@ -38,9 +38,12 @@ CONTROL_DEVICES = tuple(Matches(f"/dev/{name}") for name in ("davinci_manager", 
 HCCN_TOOL = Program("hccn_tool")
 NPU_SMI = Program("npu-smi")
 
+A3_CHIP, A5_CHIP = "Ascend910", "Ascend950"
+
 _MANAGER = FileRead("/dev/davinci_manager", limit=-1)
 _MOUNTS = ("/usr/local/dcmi", "/usr/local/bin/npu-smi", "/usr/local/sbin/npu-smi", INSTALLED.path)
 _USUAL_VERSION_FILES = tuple(Contents(f"{HOME}/{name}/version.info") for name in ("driver", "firmware"))
+FIRST_READS = (DEVICES, INSTALLED, HCCN_TOOL, NPU_SMI, *_USUAL_VERSION_FILES)
 # Under a home: the folder with set_env.sh, and the link to the release in use.
 _CANN = (("cann", ""), ("ascend-toolkit", "/latest"), ("nnae", "/latest"), ("nnrt", "/latest"))
 _ATB = (("nnal/atb", "/latest"),)
@@ -118,7 +121,7 @@ def _version_info(node: View, package: str) -> dict[str, str]:
 
 
 @ascend.part("driver_version driver_path firmware_ranges", unknown="driver_unknown")
-def _driver(node: View) -> Facts:
+def driver_facts(node: View) -> Facts:
     info = _version_info(node, "driver")
     ranges = said.firmware_ranges(info.get("compatible_version_fw", "")) or None
     return {
@@ -129,10 +132,14 @@ def _driver(node: View) -> Facts:
 
 
 @ascend.part("firmware_version firmware_compatible", unknown="firmware_unknown")
-def _firmware(node: View) -> Facts:
-    version, ranges = _version_info(node, "firmware")["version"], _driver(node)["firmware_ranges"]
-    fits = ranges and any(said.is_in_range(version, *ends) for ends in ranges)
-    return {"firmware_version": version, "firmware_compatible": fits}
+def firmware_facts(node: View) -> Facts:
+    info, driver = _version_info(node, "firmware"), driver_facts(node)
+    lists = (
+        (info["version"], driver["firmware_ranges"] or []),
+        (driver["driver_version"], said.firmware_ranges(info.get("compatible_version_drv", ""))),
+    )
+    verdicts = [said.is_in_range(version, *ends) for version, ranges in lists if version for ends in ranges]
+    return {"firmware_version": info["version"], "firmware_compatible": any(verdicts) if verdicts else None}
 
 
 def _homes(node: View) -> list[str]:
@@ -216,7 +223,7 @@ def read_chips(node: View) -> said.Summary:
 
 
 @ascend.part("chips unhealthy npu_smi_version", unknown="chips_unknown")
-def _chips(node: View) -> Facts:
+def chip_facts(node: View) -> Facts:
     version, found = read_chips(node)
     chips = [chip._asdict() for chip in found]
     unhealthy = [chip for chip in chips if chip["health"].upper() != "OK"]
@@ -251,16 +258,51 @@ def _tools(node: View) -> Facts:
     return {"tools": [name for name, path in found.items() if path]}
 
 
-def ask_hccn(node: View, topic: str, parse: Callable[[str], T], devices: Sequence[int] = ()) -> dict[int, T]:
+def _ask_hccn(node: View, words: str, parse: Callable[[str], T], devices: Sequence[int] = ()) -> dict[int, T]:
     if not (tool := hccn_tool(node)):
         raise TaskError("hccn_tool is not installed, or only root may run it")
     if not (devices := devices or device_numbers(node)):
         raise TaskError("there is no /dev/davinciN")
-    return ask_each(node, tool, {device: f"-i {device} -{topic} -g" for device in devices}, parse)
+    return ask_each(node, tool, {device: words.format(device) for device in devices}, parse)
 
 
-def _by_device(node: View, topic: str, parse: Callable[[str], T]) -> dict[str, T]:
-    return {str(device): value for device, value in ask_hccn(node, topic, parse).items()}
+def ask_hccn(node: View, topic: str, parse: Callable[[str], T], devices: Sequence[int] = ()) -> dict[int, T]:
+    return _ask_hccn(node, f"-i {{}} -{topic} -g", parse, devices)
+
+
+def _by_device(
+    node: View, topic: str, parse: Callable[[str], T], on_950: tuple[str, Callable[[str], T]] | None = None
+) -> dict[str, T]:
+    """`on_950` is the topic and its parser on Ascend 950, whose hccn_tool is spelled another way."""
+    try:
+        found = ask_hccn(node, topic, parse)
+    except TaskError:
+        # Asked only now, so that other chips need no npu-smi.
+        if not (on_950 and any(chip["name"].startswith(A5_CHIP) for chip in chip_facts(node)["chips"] or ())):
+            raise
+        found = _ask_hccn(node, f"-g -{on_950[0]} -i {{}}", on_950[1])
+    return {str(device): value for device, value in found.items()}
+
+
+def is_a3(chips: Sequence[said.Chip]) -> bool:
+    return any(chip.name == A3_CHIP and chip.chip for chip in chips)
+
+
+def super_pod(node: View, chips: Sequence[said.Chip], numbers: Sequence[int]) -> dict[int, tuple[str, str]]:
+    """By device: its super pod's id, and its own there."""
+    by_device = {chip.device: chip for chip in chips}
+    if unlisted := sorted(set(numbers) - by_device.keys()):
+        raise TaskError(f"npu-smi does not list device {', '.join(map(str, unlisted))}")
+    questions = {n: f"info -t spod-info -i {by_device[n].npu} -c {by_device[n].chip}" for n in numbers}
+    return ask_each(node, "npu-smi", questions, said.parse_super_pod)
+
+
+def insists_on_roce(node: View) -> bool:
+    """Whether the user's shells tell HCCL to use RoCE inside a super pod too."""
+    from remedy.facts.shell import login_environment, ssh_environment
+
+    shells = (read(node, training_user(node)) for read in (ssh_environment, login_environment))
+    return any(shell.get("HCCL_INTER_HCCS_DISABLE", "").lower() == "true" for shell in shells)
 
 
 @ascend.part("addresses", unknown="addresses_unknown")
@@ -269,14 +311,14 @@ def _addresses(node: View) -> Facts:
 
 
 @ascend.part("links links_down", unknown="links_unknown")
-def _links(node: View) -> Facts:
-    links = _by_device(node, "link", said.parse_link)
+def link_facts(node: View) -> Facts:
+    links = _by_device(node, "link", said.parse_link, ("dev_info", said.parse_ports))
     return {"links": links, "links_down": [int(device) for device, state in links.items() if state != "UP"]}
 
 
 @ascend.part("tls tls_state", unknown="tls_unknown")
-def _tls(node: View) -> Facts:
-    switches = _by_device(node, "tls", said.parse_tls)
+def tls_facts(node: View) -> Facts:
+    switches = _by_device(node, "tls", said.parse_tls, ("tls", said.parse_tls))
     state = "on" if all(switches.values()) else "mixed" if any(switches.values()) else "off"
     return {"tls": switches, "tls_state": state}
 

@@ -25,6 +25,8 @@ HOOKS = (
 SWITCHES = Matches("/proc/driver/nvidia-nvswitch/devices/*")
 PROCESS_NAMES = MatchingContents("/proc/[0-9]*/comm")
 PCI = MatchingContents("/sys/bus/pci/devices/*/uevent")
+# The product data of the InfiniBand adapters, which only root may read.
+ADAPTERS = MatchingContents("/sys/class/infiniband/*/device/vpd")
 
 _NVML, _NCCL = "libnvidia-ml.so.1", "libnccl.so.2"
 # Where container runtimes mount the driver without telling ldconfig.
@@ -36,7 +38,7 @@ nvidia = Section()
 
 
 @nvidia.part("present devices peermem container_toolkit")
-def _files(node: View) -> Facts:
+def file_facts(node: View) -> Facts:
     node.load([*NVIDIA_SIGNS, DEVICES, MODULES, *HOOKS])
     modules = get_or(node, MODULES, None)
     return {
@@ -50,7 +52,7 @@ def _files(node: View) -> Facts:
 
 
 @nvidia.part("driver_version open_module", unknown="driver_unknown")
-def _driver(node: View) -> Facts:
+def driver_facts(node: View) -> Facts:
     if (text := node.get(DRIVER)) is None:
         raise TaskError(f"the nvidia kernel module is not loaded: there is no {DRIVER.path}")
     if not (version := said.driver_version(text)):
@@ -65,12 +67,12 @@ def _library_version(node: View, name: str) -> str | None:
 
 
 @nvidia.part("library_version driver_matches", unknown="library_unknown")
-def _library(node: View) -> Facts:
+def library_facts(node: View) -> Facts:
     node.load([LIBRARIES, DRIVER])
     if not (version := _library_version(node, _NVML)):
         output_of("ldconfig", node.get(LIBRARIES))
         raise TaskError(f"ldconfig knows no {_NVML} that leads to a file with a version in its name")
-    loaded = _driver(node)["driver_version"]
+    loaded = driver_facts(node)["driver_version"]
     return {"library_version": version, "driver_matches": loaded and loaded == version}
 
 
@@ -87,10 +89,14 @@ def _access(node: View) -> Facts:
 nvidia.part("tools")(lambda node: {"tools": ["nvidia-smi"] if node.get(Program("nvidia-smi")) else []})
 
 
-@nvidia.part("gpus", unknown="gpus_unknown")
-def _gpus(node: View) -> Facts:
+def gpus_command(node: View) -> Command:
     argv = "nvidia-smi", f"--query-gpu={said.GPU_FIELDS}", "--format=csv,noheader,nounits"
-    output = output_of("nvidia-smi", node.get(Command(argv, timeout=tool_seconds(node))))
+    return Command(argv, timeout=tool_seconds(node))
+
+
+@nvidia.part("gpus", unknown="gpus_unknown")
+def gpu_facts(node: View) -> Facts:
+    output = output_of("nvidia-smi", node.get(gpus_command(node)))
     try:
         gpus = said.parse_gpus(output)
     except ValueError as error:
@@ -112,11 +118,13 @@ def _on_the_bus(node: View, *classes: str) -> list[str]:
 
 
 @nvidia.part("fabric_manager")
-def _fabric_manager(node: View) -> Facts:
+def fabric_facts(node: View) -> Facts:
     asked = Command(("nv-fabricmanager", "--version"), timeout=tool_seconds(node))
-    node.load([SWITCHES, PCI, PROCESS_NAMES, DRIVER, asked])
-    needed = bool(get_or(node, SWITCHES, []) or _on_the_bus(node, _SWITCH_CLASS))
-    ran, driver = node.get(asked), _driver(node)["driver_version"]
+    node.load([SWITCHES, PCI, ADAPTERS, PROCESS_NAMES, DRIVER, asked])
+    # On HGX B200 and B300 the switches are no PCI devices: an adapter with this mark manages them.
+    managed = any("SMDL=SW_MNG" in text for text in get_or(node, ADAPTERS, {}).values())
+    needed = managed or bool(get_or(node, SWITCHES, []) or _on_the_bus(node, _SWITCH_CLASS))
+    ran, driver = node.get(asked), driver_facts(node)["driver_version"]
     version = said.driver_version(ran.stdout) if ran.ok else None
     # The kernel keeps 15 characters of a name.
     running = "nv-fabricmanage\n" in get_or(node, PROCESS_NAMES, {}).values()
@@ -134,7 +142,7 @@ def _fabric_manager(node: View) -> Facts:
 
 
 @nvidia.part("acs", unknown="acs_unknown")
-def _acs(node: View) -> Facts:
+def acs_facts(node: View) -> Facts:
     gpus = [FileRead(folder, limit=-1) for folder in _on_the_bus(node, *_GPU_CLASSES)]
     if not gpus:
         raise TaskError("/sys shows no NVIDIA GPU on the PCI bus")

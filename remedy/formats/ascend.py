@@ -72,6 +72,17 @@ def parse_link(text: str) -> str:
     return _field(text, "link status").upper()
 
 
+def parse_ports(text: str) -> str:
+    """Of Ascend 950's `hccn_tool -g -dev_info`. Unwired ports are down, so one that is up will do."""
+    rows = [[cell.strip() for cell in line.split("|")] for line in text.splitlines()]
+    heading = next((row for row in rows if "Link Status" in row), [])
+    column = heading.index("Link Status")
+    states = {row[column].upper() for row in rows if len(row) == len(heading) and row[1].isdecimal()}
+    if not states:
+        raise ValueError("no port")
+    return "UP" if "UP" in states else "DOWN"
+
+
 def parse_net_health(text: str) -> str:
     return _field(text, "net health status")
 
@@ -89,15 +100,14 @@ def _field(text: str, name: str) -> str:
 
 
 def firmware_ranges(written: str) -> list[list[str]]:
-    """Of `compatible_version_fw`: `[7.0.0,7.1.99],[6.4.0]`."""
+    """Of `compatible_version_fw` or `compatible_version_drv`: `[7.0.0,7.1.99],[6.4.0]`."""
     found = (re.findall(r"[^,\s]+", inside) for inside in re.findall(r"\[([^\[\]]*)\]", written))
     return [[ends[0], ends[-1]] for ends in found if ends]
 
 
 def is_in_range(version: str, low: str, high: str) -> bool:
-    """A version is compared with each end on as many parts as that end has."""
-    lowest, own, highest = ([int(n) for n in re.findall(r"\d{1,9}", each)] for each in (low, version, high))
-    return lowest <= own and own[: len(highest)] <= highest
+    """As the driver compares: as text, cut to the length of the longer end."""
+    return low <= version[: max(len(low), len(high))] <= high
 
 
 def package_version(text: str) -> str | None:

@@ -11,7 +11,7 @@ from pydantic import BeforeValidator, Field
 from remedy.facts import ascend
 from remedy.facts.address import ROUTES, Addresses, cluster_address
 from remedy.facts.devices import training_user
-from remedy.formats.ascend import Chip, parse_address, parse_super_pod
+from remedy.formats.ascend import Chip, parse_address
 from remedy.formats.hostlist import fold
 from remedy.formats.rank_table import Device, Server, table_text
 from remedy.node.errors import TaskError
@@ -24,7 +24,6 @@ from remedy.resources.base import Resource
 from remedy.resources.types import Line
 
 HCCN_CONF = Contents("/etc/hccn.conf")
-A3_CHIP, A5_CHIP = "Ascend910", "Ascend950"
 MODE = 0o640  # MindIE refuses a table that is more open
 CLASHES_SHOWN = 5
 
@@ -98,6 +97,7 @@ class RankTable(Resource):
         _refuse_uneven(members)
         servers = [member.server for member in members.values()]
         _refuse_clashes(servers)
+        servers = _addressed(node, servers)
         content = table_text(servers).encode()
         hostfile = "".join(f"{server.id} slots={len(server.devices)}\n" for server in servers)
         return Table(content, digest_of(content), sum(len(server.devices) for server in servers), hostfile)
@@ -110,18 +110,15 @@ class RankTable(Resource):
         with contextlib.suppress(TaskError):  # only to share the request; a fault is met again below
             ascend.ask_hccn(member, "ip", str, chosen)
         chips = ascend.read_chips(member).chips
-        if any(chip.name.startswith(A5_CHIP) for chip in chips):
-            raise TaskError(f"{A5_CHIP} needs a table of version 2.0, which remedy checks and does not write")
+        if any(chip.name.startswith(ascend.A5_CHIP) for chip in chips):
+            raise TaskError(
+                f"{ascend.A5_CHIP} needs a table of version 2.0, which remedy checks and does not write"
+            )
         numbers = _devices(member, chips, chosen)
-        addresses = ascend.ask_hccn(member, "ip", parse_address, numbers) if has_tool or not alone else {}
-        if not alone and (bare := [number for number in numbers if not addresses[number]]):
-            raise TaskError(f"device {_listed(bare)} has no address; set one with `hccn_tool -i N -ip -s`")
-        is_a3 = any(chip.name == A3_CHIP and chip.chip for chip in chips)
-        places = (
-            _super_pod(member, chips, numbers)
-            if self.version == "1.2" or (self.version == "auto" and is_a3)
-            else {}
-        )
+        in_pod = self.version == "1.2" or (self.version == "auto" and ascend.is_a3(chips))
+        asks = has_tool or not (alone or in_pod)
+        addresses = ascend.ask_hccn(member, "ip", parse_address, numbers) if asks else {}
+        places = _super_pod(member, chips, numbers) if in_pod else {}
         devices = [Device(n, addresses.get(n), places[n][1] if places else None) for n in numbers]
         pod = places[numbers[0]][0] if places else None
         return Member(
@@ -164,17 +161,37 @@ def _devices(member: View, chips: list[Chip], chosen: list[int]) -> list[int]:
 
 
 def _super_pod(member: View, chips: list[Chip], numbers: list[int]) -> dict[int, tuple[str, str]]:
-    by_device = {chip.device: chip for chip in chips}
     try:
-        if unlisted := set(numbers) - by_device.keys():
-            raise TaskError(f"npu-smi does not list device {_listed(unlisted)}")
-        questions = {n: f"info -t spod-info -i {by_device[n].npu} -c {by_device[n].chip}" for n in numbers}
-        places = ascend.ask_each(member, "npu-smi", questions, parse_super_pod)
+        places = ascend.super_pod(member, chips, numbers)
     except TaskError as error:
         raise TaskError(f"{error}; outside a super pod, say `version: 1.0`") from None
     if len({pod for pod, _ in places.values()}) > 1:
         raise TaskError("its devices name different super pods")
     return places
+
+
+def _addressed(node: View, servers: list[Server]) -> list[Server]:
+    """Inside one super pod, devices need no addresses. There all have one in the table, or none."""
+    bare = {server.id: [each.number for each in server.devices if not each.address] for server in servers}
+    lacking = [name for name, numbers in bare.items() if numbers]
+    if not lacking or len(servers) == 1:
+        return servers
+    why = ""
+    if servers[0].super_pod is not None and len({server.super_pod for server in servers}) == 1:
+        insisting = [
+            name for name, does in node.fleet.gather(list(bare), ascend.insists_on_roce).items() if does
+        ]
+        if not insisting:
+            return [
+                server._replace(devices=[each._replace(address=None) for each in server.devices])
+                for server in servers
+            ]
+        why = f", and {fold(insisting)} sets HCCL_INTER_HCCS_DISABLE"
+    alike = [name for name in lacking if bare[name] == bare[lacking[0]]]
+    raise TaskError(
+        f"{fold(alike)}: device {_listed(bare[alike[0]])} has no address{why}; "
+        "set one with `hccn_tool -i N -ip -s`"
+    )
 
 
 def _refuse_uneven(members: Mapping[str, Member]) -> None:

@@ -105,3 +105,25 @@ def test_a_single_server_needs_no_addresses(lab, remedy):
     node.run(": >/etc/hccn.conf")
     assert remedy("apply", playbook()).status == 0
     assert check_table(node.read(PATH).decode()) == ("1.0", 2, [])
+
+
+def test_a3_servers_inside_one_super_pod_need_no_addresses(lab, remedy):
+    one, two = start(lab, 2)
+    for node in (one, two):
+        node.write("/etc/lab-super-pod", "7")
+    two.run(": >/etc/hccn.conf")
+    assert (result := remedy("apply", playbook(), "-l", "node1")).status == 0, result
+    text = one.read(PATH).decode()
+    assert check_table(text) == ("1.2", 4, [])
+    assert "device_ip" not in text
+
+    for fault, cause in [
+        (
+            "echo export HCCL_INTER_HCCS_DISABLE=true >>/home/ops/.bashrc",
+            "node2 sets HCCL_INTER_HCCS_DISABLE",
+        ),
+        ("echo 8 >/etc/lab-super-pod", "node2: device 0, 1 has no address; set one"),
+    ]:
+        two.run(fault)
+        result = remedy("audit", playbook(), "-l", "node1")
+        assert cause in result.tasks()[0]["message"]

@@ -132,7 +132,8 @@ def test_a_lost_gpu_does_not_shorten_the_list(line):
 
 
 @pytest.mark.parametrize(
-    "parse", [ascend.parse_address, ascend.parse_link, ascend.parse_tls, ascend.parse_super_pod]
+    "parse",
+    [ascend.parse_address, ascend.parse_link, ascend.parse_ports, ascend.parse_tls, ascend.parse_super_pod],
 )
 def test_an_error_is_no_answer(parse):
     with pytest.raises(ValueError):
@@ -144,7 +145,12 @@ def test_an_error_is_no_answer(parse):
     [
         ("7.1.0.11.220", "[7.0.0,7.1.99]", True),
         ("7.1.99.4", "[7.0.0,7.1.99]", True),
-        ("7.10.0.1", "[7.0.0,7.5.99]", False),
+        ("7.7.0.1.231", "[7.0.0,7.5.99]", False),
+        ("7.10.0.1", "[7.0.0,7.5.99]", True),  # as text, which is how the driver compares
+        ("24.1.rc3", "[23.0.0,23.0.0.],[24.1,24.1.]", True),
+        ("23.0.rc3", "[23.0.rc2,23.0.rc2.]", False),
+        ("23.0.7", "[23.0.rc3,23.0.rc3.],[23.0.0,23.0.0.]", False),
+        ("24.10.0", "[24.1,24.1.]", False),
         ("6.4.12.1", "[7.0.0,7.5.99]", False),
         ("6.4.12.1", "[6.4.0, 6.4.99],[7.0.0,7.5.99]", True),
         ("1.84.15.1", "[1.84]", True),

@@ -1,0 +1,106 @@
+"""What `check_ascend` and `check_nvidia` share: faults with their causes' ids, and comparing a group."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping
+from typing import Any, ClassVar, NamedTuple, TypeVar, cast
+
+from pydantic import Field
+
+from remedy.formats.hostlist import fold
+from remedy.node.errors import TaskError, Undetermined
+from remedy.node.outcomes import Note, Planned, Problem, Result
+from remedy.node.view import View
+from remedy.resources.base import Resource
+from remedy.resources.shared.survey import survey, trouble_lines
+from remedy.resources.types import Line
+
+T = TypeVar("T")
+
+
+class Fault(NamedTuple):
+    cause: str  # its id in `diagnose`
+    message: str
+
+
+class Unread(NamedTuple):
+    """Something that could not be looked at, so that its cause is not ruled out."""
+
+    message: str
+
+
+Findings = Iterator[Fault | Unread | Note]
+
+
+class VendorCheck(Resource):
+    nature: ClassVar = "fleet"
+    reported: ClassVar = frozenset({"faults"})
+
+    group: Line = Field("all", description="The nodes that train together: a group or host pattern.")
+
+    def findings(self, node: View) -> Findings:
+        raise NotImplementedError
+
+    def plan(self, node: View) -> Iterator[Planned]:
+        found = list(self.findings(node))
+        for each in found:
+            yield Problem(each.message) if isinstance(each, Fault) else Note(each.message)
+        causes = [each.cause for each in found if isinstance(each, Fault)]
+        if causes or not any(isinstance(each, Unread) for each in found):
+            yield Result(values={"faults": list(dict.fromkeys(causes))})
+
+    def is_alone(self, node: View) -> bool:
+        return len(node.fleet.members(self.group)) == 1
+
+    def of_group(self, node: View, look: Callable[[View], T]) -> tuple[dict[str, T], list[str]]:
+        """What `look` finds on each member, and why it finds nothing on the others."""
+
+        def ask() -> tuple[dict[str, T], list[str]]:
+            members = node.fleet.members(self.group)
+            troubles: dict[str, str] = {}
+            try:
+                return survey(node, members, look, troubles), list(trouble_lines(troubles, members))
+            except Undetermined as error:
+                return {}, [str(error)]
+
+        return node.fleet.once((node.fleet.meeting, self.group, look), ask)
+
+    def compared(self, node: View, what: str, look: Callable[[View], str], cause: str, cure: str) -> Findings:
+        if self.is_alone(node):
+            return
+        values, troubles = self.of_group(node, look)
+
+        def judge() -> tuple[Collection[str] | None, str]:
+            odd, said = odd_ones(values)
+            # A node outside the run has no report of its own, so the others must tell.
+            in_run = set(cast(Any, node.variables.get("ansible_play_hosts")))
+            return odd if in_run >= odd else None, said
+
+        blamed, said = node.fleet.once((node.fleet.meeting, self.group, look, "odd"), judge)
+        if blamed is None or node.name in blamed:
+            yield Fault(cause, f"{what} differs: {said}; {cure}")
+        for line in troubles:
+            message = f"{what} is not compared everywhere: {line}"
+            yield Note(message) if node.name in values and len(values) > 1 else Unread(message)
+
+
+def odd_ones(values: Mapping[str, str]) -> tuple[set[str], str]:
+    """Those that differ from the most common value, or all in a tie; and who has what."""
+    holders = defaultdict(list)
+    for name, value in values.items():
+        holders[value].append(name)
+    ranked = sorted(holders.items(), key=lambda entry: -len(entry[1]))
+    if len(ranked) < 2:
+        return set(), ""
+    said = [f"{fold(names)} {'has' if len(names) == 1 else 'have'} {value}" for value, names in ranked]
+    if len(ranked[0][1]) == len(ranked[1][1]):
+        return set(values), ", ".join(said)
+    return values.keys() - ranked[0][1], f"{', '.join(said[1:])}, where {said[0]}"
+
+
+def known(facts: Mapping[str, Any], name: str, unknown: str) -> str:
+    """A fact for a comparison. TaskError, with the reason, where it could not be read."""
+    if facts[name] is None:
+        raise TaskError(facts[unknown])
+    return str(facts[name])
