@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from remedy.formats.shell_runtime import PRIVATE, TRIAL
 from remedy.node.errors import TaskError
@@ -30,6 +30,18 @@ PRINT_ENVIRONMENT = f"echo {_MARK}; exec cat /proc/self/environ"
 _PAM_LINE = re.compile(r"""^[ \t]*(?:export )?([A-Za-z_]\w*)=(["']?)([^#\n\0]*?)\2[ \t\r]*(?:#.*)?$""", re.M)
 
 
+class PamLine(NamedTuple):
+    number: int
+    name: str
+    value: str
+
+
+def pam_lines(node: View) -> list[PamLine]:
+    """What /etc/environment sets."""
+    lines = enumerate((node.get(PAM_ENVIRONMENT) or "").split("\n"), 1)
+    return [PamLine(number, found[1], found[3]) for number, line in lines if (found := _PAM_LINE.match(line))]
+
+
 def shell_reads(user: str | None) -> tuple[Read[Any], ...]:
     return Account(user), PAM_ENVIRONMENT
 
@@ -47,7 +59,7 @@ def session_command(
     node.load(shell_reads(user))
     account = account_of(node, user)
     variables = {"PATH": USER_PATH if account.uid else ROOT_PATH}
-    variables |= {name: value for name, _, value in _PAM_LINE.findall(node.get(PAM_ENVIRONMENT) or "")}
+    variables |= {line.name: line.value for line in pam_lines(node)}
     pairs = tuple((variables | dict(env or {})).items())
     return Command(argv, user=account.name, env=pairs, clean_env=True, stdin=stdin, timeout=timeout)
 
@@ -76,12 +88,17 @@ def ssh_environment(node: View, user: str | None) -> dict[str, str]:
     return _variables(node, user, environment_command(node, user))
 
 
-def login_environment(node: View, user: str | None) -> dict[str, str]:
-    """Those of a job started at the prompt, which include what was appended to .bashrc."""
+def login_command(node: View, user: str | None) -> Command:
+    """The read behind `login_environment`."""
     node.load(shell_reads(user))
     argv = account_of(node, user).shell or "/bin/sh", "-lic", PRINT_ENVIRONMENT
-    command = session_command(node, user, argv, env=QUIET | SSH_VARIABLES, stdin=PRINT_ENVIRONMENT + "\n")
-    return _variables(node, user, command)
+    # A start-up file that ends in `exec zsh` drops the command, and the new shell reads its input.
+    return session_command(node, user, argv, env=QUIET | SSH_VARIABLES, stdin=PRINT_ENVIRONMENT + "\n")
+
+
+def login_environment(node: View, user: str | None) -> dict[str, str]:
+    """Those of a job started at the prompt, which include what was appended to .bashrc."""
+    return _variables(node, user, login_command(node, user))
 
 
 def _variables(node: View, user: str | None, command: Command) -> dict[str, str]:

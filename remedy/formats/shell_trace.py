@@ -1,0 +1,59 @@
+"""What a shell did at its start, read from its `set -x` output."""
+
+from __future__ import annotations
+
+import re
+from typing import Literal, NamedTuple
+
+# The depth, the file and line, the function if any, and what tells a subshell.
+BASH_PROMPT = "+@@${BASH_SOURCE-}:$LINENO@${FUNCNAME-}@${BASH_SUBSHELL#0}@ "
+ZSH_PROMPT = "+@%e@%x:%I@%N@%_@ "
+
+_TRACED = re.compile(r"^(\++)@(\d*)@(/[^\n]*?):(\d+)@([^\n]*?)@([\w ]*)@ (.*)", re.MULTILINE)
+_SUBSHELL = re.compile(r"\d|cmdsubst|subsh")
+_LOCKS = re.compile(r"readonly |(declare|typeset) (-\w+ )*-\w*r")
+_WORD = re.compile(r"""(?:'[^']*'?|\\.|[^\s'\\])+""")
+
+Effect = Literal["sets", "unsets", "locks"]
+
+
+class Step(NamedTuple):
+    """One command that ran."""
+
+    file: str
+    line: int
+    command: str  # expanded; only its first line
+    depth: int  # of `source` and `eval`
+    direct: bool  # it stands at that line, outside any function or `eval`
+
+    @property
+    def where(self) -> str:
+        return f"{self.file}:{self.line}"
+
+    def effect_on(self, name: str) -> Effect | None:
+        if name not in self.command:
+            return None
+        first, *names = (word.lstrip("$'") for word in _WORD.findall(self.command))
+        assigned = f"{name}=", f"{name}+="
+        if first == "unset":
+            return "unsets" if name in names and "-f" not in names else None
+        if first in ("export", "declare", "typeset", "readonly"):
+            is_assigned = any(word.startswith(assigned) for word in names)
+            if _LOCKS.match(self.command) and (is_assigned or name in names):
+                return "locks"
+            return "sets" if is_assigned else None
+        # zsh shows `A=1 B=2` as one command.
+        return "sets" if "=" in first and any(word.startswith(assigned) for word in (first, *names)) else None
+
+
+def steps_of(trace: str) -> list[Step]:
+    """Those of the shell itself: what a subshell sets is gone when it ends."""
+    steps = []
+    files: dict[int, str] = {}
+    for pluses, level, file, line, function, state, command in _TRACED.findall(trace):
+        if not _SUBSHELL.search(state):
+            depth = int(level or len(pluses))
+            files = {above: name for above, name in files.items() if above < depth} | {depth: file}
+            direct = function in ("", "source", file) and files.get(depth - 1) != file
+            steps.append(Step(file, int(line), command, depth, direct))
+    return steps
