@@ -13,6 +13,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 MAX_FILE_BYTES = 16 * 2**20
+VAULT_HEADER = "$ANSIBLE_VAULT;"
+ENCRYPTED = "it is encrypted with Ansible Vault, which is not supported"
 
 BOOLEANS = {
     spelling: value
@@ -41,6 +43,10 @@ class InputError(Exception):
         super().__init__(f"{origin}: {cause}" if origin else cause)
         self.cause = cause
         self.origin = origin
+
+
+class Unsupported(InputError):
+    """Ansible would have an answer here and remedy has none, so nothing may pass over the error."""
 
 
 class Text(str):
@@ -128,6 +134,8 @@ def read_text(path: Path, named_at: Origin | None = None) -> str:
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise InputError("not UTF-8 text; save the file as UTF-8", Origin(str(path), line)) from None
+    if text.startswith(VAULT_HEADER):
+        raise Unsupported(ENCRYPTED, Origin(str(path), 1))
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 

@@ -10,7 +10,18 @@ from typing import Any
 
 import yaml
 
-from remedy.formats.source import InputError, Items, Origin, Table, Text, items_at, read_text, table_at
+from remedy.formats.source import (
+    ENCRYPTED,
+    VAULT_HEADER,
+    InputError,
+    Items,
+    Origin,
+    Table,
+    Text,
+    items_at,
+    read_text,
+    table_at,
+)
 
 MAX_DEPTH = 64
 MAX_VALUES = 1_000_000  # with aliases counted at their full size
@@ -33,8 +44,8 @@ def load_yaml(path: Path, named_at: Origin | None = None) -> Any:
 
 def parse_yaml(text: str, file: str) -> Any:
     """The one document in `text`, or None where there is none."""
-    if text.startswith("$ANSIBLE_VAULT;"):
-        raise InputError("files encrypted with Ansible Vault are not supported", Origin(file, 1))
+    if text.startswith(VAULT_HEADER):
+        raise InputError(ENCRYPTED, Origin(file, 1))
     try:
         return _Builder(yaml.parse(text, yaml.CSafeLoader), file).document()
     except yaml.MarkedYAMLError as error:
@@ -161,6 +172,8 @@ class _Builder:
                 raise InputError("a value that starts with {{ needs quotes around it", key.origin)
             if not isinstance(key, Text):
                 raise InputError("a key must be text", self.origin(event))
+            if key == "__ansible_vault":  # how JSON spells !vault
+                raise InputError(ENCRYPTED, key.origin)
             value = self.value(next(self.events), depth + 1)
             if key == "<<" and key.unquoted:
                 merged += value if isinstance(value, list) else [value]

@@ -119,7 +119,7 @@ class NodePath:
         if state.kind != "file":
             raise TaskError(f"{self.read.path} is a {state.kind}, not a regular file")
         if state.content is None:
-            self._refuse_steering()
+            self.refuse_steering()
             raise TaskError(f"{self.read.path} is over the limit of {MAX_EDITED >> 20} MiB for an edit")
         return state.content
 
@@ -231,7 +231,7 @@ class NodePath:
             raise TaskError(f"{self.read.path} changed while it was being read; run again")
         return replace(state, content=whole.content)
 
-    def _refuse_steering(self) -> None:
+    def refuse_steering(self) -> None:
         if link := self._found().steered_by:
             raise TaskError(
                 f"refused: {link} is a user's link to something that is not that user's; "
@@ -242,7 +242,7 @@ class NodePath:
         before, target, seen = self.state, self.target, self.node.seen
         if after == before:
             return
-        self._refuse_steering()
+        self.refuse_steering()
         if (
             before.content is None
             and not before.unread
@@ -275,7 +275,7 @@ class NodePath:
         if missing and parents is None:
             raise TaskError(f"the directory {missing[0]} does not exist")
         for folder in reversed(missing):
-            self._refuse_steering()
+            self.refuse_steering()
             target = File(folder, self.read.user)
             node.derive(target, lambda: ABSENT)
             yield Edit(target, self._with(self._new("directory", gid), parents or AS_FOUND))

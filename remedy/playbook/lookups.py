@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from remedy.formats.source import InputError, read_text, suggestion
+from remedy.formats.source import InputError, Unsupported, read_text, suggestion
 from remedy.playbook.evaluation import UndefinedError, current, settle
 from remedy.playbook.names import builtin_name
 from remedy.playbook.scope import ABSENT, nearest_name
@@ -46,8 +46,8 @@ def _query(name: str, /, *terms: Any, errors: str = "strict", **options: Any) ->
     options.pop("wantlist", None)
     try:
         return [LOOKUPS[short](term, **options) for term in settle(terms)]
-    except InputError:
-        if errors == "strict":
+    except InputError as error:
+        if errors == "strict" or isinstance(error, Unsupported):
             raise
         return []
 

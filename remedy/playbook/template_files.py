@@ -11,7 +11,7 @@ from typing import Any
 
 import jinja2
 
-from remedy.formats.source import InputError, Origin, read_text, similar_file, suggestion
+from remedy.formats.source import InputError, Origin, Unsupported, read_text, similar_file, suggestion
 from remedy.node.errors import Interruption
 from remedy.playbook.evaluation import current
 from remedy.playbook.sandbox import Sandbox, as_text
@@ -95,7 +95,8 @@ def _run(scope: Scope, path: Path, options: Mapping[str, Any], use: Callable[[ji
         if isinstance(error, InputError) and error.origin != whole_file:
             raise
         cause = error.cause if isinstance(error, InputError) else explain(error)
-        raise InputError(cause, _failed_line(error, loader) or whole_file) from None
+        kind = Unsupported if isinstance(error, Unsupported) else InputError
+        raise kind(cause, _failed_line(error, loader) or whole_file) from None
 
 
 def _failed_line(error: Exception, loader: _Loader) -> Origin | None:

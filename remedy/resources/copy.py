@@ -18,7 +18,14 @@ from remedy.resources.base import FindFile
 from remedy.resources.shared.delivery import DeliveryResource, Parcel
 from remedy.resources.shared.expansion import located
 from remedy.resources.shared.file_parameters import PRESERVE
-from remedy.resources.shared.sources import Member, members_of, read_source
+from remedy.resources.shared.sources import (
+    Member,
+    members_of,
+    members_on_node,
+    read_source,
+    refuse_encrypted,
+    refuse_encrypted_file,
+)
 from remedy.resources.stat import Status
 from remedy.resources.types import Line, Str
 
@@ -55,7 +62,14 @@ class Copy(DeliveryResource):
         None, description="The file's text, in place of `src`. A mapping or a list is written as JSON."
     )
     remote_src: bool = Field(False, description="`src` is on the node.")
-    local_follow: bool = Field(True, description="False copies the links in a directory as links.")
+    local_follow: bool | None = Field(
+        None,
+        description="Copy what the links in a directory point to, not the links. "
+        "Left out, it is true unless `remote_src` is.",
+    )
+    decrypt: bool = Field(
+        True, description="A file that is encrypted with Ansible Vault is refused. False copies it as it is."
+    )
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -71,18 +85,23 @@ class Copy(DeliveryResource):
     def check_files(cls, arguments: Mapping[str, Any], find: FindFile) -> None:
         remote = arguments.get("remote_src")
         if isinstance(arguments.get("src"), str) and (remote is None or _typed(remote) is False):
-            find(arguments["src"], "files")
+            source = find(arguments["src"], "files")
+            if _typed(arguments.get("decrypt", True)) is True:
+                refuse_encrypted_file(source)
 
     def reads(self, node: View) -> Iterator[Read[Any]]:
         yield from self.attributes.reads()
         if self.src is None:
-            yield from self.reads_for(self.path(node))
+            yield from self.reads_to(self.path(node))
             return
         yield self.path(node).read
+        yield from self.link_reads(self.path(node))
         if (members := self._members(node)) is None:
             yield from self.reads_to(self.destination(node, self.src))
         else:
-            yield from (self._below(node, member).read for member in members)
+            for member in members:
+                yield (path := self._below(node, member)).read
+                yield from self.link_reads(path) if member.kind == "file" else ()
 
     def plan(self, node: View) -> Iterator[Planned]:
         if self.src and (members := self._members(node)) is not None:
@@ -98,16 +117,22 @@ class Copy(DeliveryResource):
                 status = node.get(Status(self._remote(node).target.path, False, node.user, "sha1"))
                 yield Result(values={"checksum": status.get("checksum")})
             else:
-                parcel = self._parcel(node) if self.src else Parcel(bytes_of(self.content or ""))
+                parcel = self._parcel(node)
                 yield from self.deliver(file, parcel, parents=self.dest.endswith("/"))
         yield self.receipt(file, parcel)
 
     def _tree(self, node: View, members: list[Member]) -> Iterator[Planned]:
+        filled = {
+            str(above) for each in members if each.kind != "directory" for above in Path(each.name).parents
+        }
         for member in members:
             path = self._below(node, member)
             is_new = not path.exists
             if member.kind == "directory":
                 yield from self.make_folder(path)
+                # Of those that exist, Ansible gives the mode and owner only to those that get no file.
+                if member.name != "." and member.name not in filled and not self.remote_src:
+                    yield from path.adjust(self.attributes_with(self.directory_mode))
             elif path.exists and not self.force:
                 continue
             elif member.kind == "link":
@@ -115,7 +140,7 @@ class Copy(DeliveryResource):
                     raise TaskError(f"{path.read.path} is a directory, and its source is a link")
                 yield from path.make_link(member.link, Attributes(None, self.owner, self.group))
             else:
-                yield from self.deliver(path, self._parcel(node, member.name), parents=False)
+                yield from self.deliver(path, self._parcel(node, member), parents=False)
             # Within the node, a copy starts with its source's mode: a closed tree stays closed.
             if (
                 self.remote_src
@@ -127,36 +152,30 @@ class Copy(DeliveryResource):
 
     def _below(self, node: View, member: Member) -> NodePath:
         path = posixpath.join(located(node, self.dest), posixpath.basename(self.src or ""), member.name)
-        follow = member.kind == "directory" or (self.follow and member.kind != "link")
+        follow = member.kind == "directory" or (self.follow is not False and member.kind != "link")
         return NodePath(node, path.removesuffix("/.") or "/", follow=follow)
 
     def _members(self, node: View) -> list[Member] | None:
         """The source directory and all below it. None where the source is a file."""
         if not self.remote_src:
-            source, follow = self._local(node), self.local_follow
+            source, follow = self._local(node), self.local_follow is not False
             if not source.is_dir():
                 return None
             return node.fleet.once(("copy", source, follow), lambda: members_of(source, follow))
         folder = self._remote(node)
-        if folder.state.kind != "directory":
-            return None
-        top = folder.target.path
-        return [
-            Member(
-                posixpath.relpath(path.target.path, top), path.state.kind, path.state.mode, path.state.link
-            )
-            for path in (folder, *folder.descendants())
-        ]
+        return members_on_node(folder, bool(self.local_follow)) if folder.state.kind == "directory" else None
 
-    def _parcel(self, node: View, *below: str) -> Parcel:
-        if not self.remote_src:
-            return read_source(self._local(node).joinpath(*below))
-        source = self._remote(node)
-        if below:
-            source = NodePath(node, posixpath.join(source.target.path, *below), follow=False)
-        if not source.exists:
-            raise TaskError(f"{self.src} does not exist on the node")
-        return Parcel(source.content, source.state.mode)
+    def _parcel(self, node: View, member: Member | None = None) -> Parcel:
+        if self.remote_src:
+            source = NodePath(node, member.source, follow=False) if member else self._remote(node)
+            if not source.exists:
+                raise TaskError(f"{self.src} does not exist on the node")
+            return Parcel(source.content, source.state.mode)
+        path = self._local(node) / (member.name if member else "") if self.src else None
+        parcel = read_source(path) if path else Parcel(bytes_of(self.content or ""))
+        if self.decrypt:
+            refuse_encrypted(path or "the content", parcel.content)
+        return parcel
 
     def _local(self, node: View) -> Path:
         return node.variables.find(self.src or "", "files")

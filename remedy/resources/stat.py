@@ -1,6 +1,8 @@
 from __future__ import annotations
 
+import contextlib
 import hashlib
+import posixpath
 import stat
 import time
 from collections.abc import Iterator
@@ -9,6 +11,7 @@ from typing import Annotated, Any, ClassVar, Literal
 from msgspec.structs import replace
 from pydantic import AfterValidator, AliasChoices, Field
 
+from remedy.node.errors import TaskError
 from remedy.node.files import File, FileState
 from remedy.node.outcomes import Planned, Result
 from remedy.node.paths import NodePath, account_of
@@ -102,10 +105,7 @@ class Stat(Resource):
         if File(found.path) in node.seen.planned:
             values = {"atime": time.time(), "nlink": 1, **values, **self._predicted(node, state)}
         if state.kind == "link":
-            values |= {
-                "lnk_target": state.link,
-                "lnk_source": NodePath(node, located(node, self.path)).glimpse().path,
-            }
+            values |= {"lnk_target": state.link, "lnk_source": _end_of_link(node, located(node, self.path))}
         yield Result(values={"stat": values})
 
     def _predicted(self, node: View, state: FileState) -> dict[str, object]:
@@ -119,6 +119,18 @@ class Stat(Resource):
         if self.get_checksum and state.content is not None:
             values["checksum"] = hashlib.new(self.checksum_algorithm, state.content).hexdigest()
         return values
+
+
+def _end_of_link(node: View, path: str) -> str:
+    """As `realpath` has it: links that go round in a circle, or into a closed folder, end there."""
+    with contextlib.suppress(TaskError):
+        return NodePath(node, path).glimpse().path
+    passed = set()
+    with contextlib.suppress(TaskError):
+        while (found := NodePath(node, path, follow=False).glimpse()).path not in passed:
+            passed.add(found.path)
+            path = posixpath.join(posixpath.dirname(found.path), found.state.link or found.path)
+    return posixpath.normpath(path)
 
 
 def _described(state: FileState) -> dict[str, object]:

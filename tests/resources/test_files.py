@@ -63,7 +63,7 @@ def test_copy(node, converges, tmp_path):
     tasks = """
         - copy: {src: tree, dest: /srv, mode: preserve, directory_mode: "0711"}
         - copy: {src: /srv/tree/sub/, dest: /srv/again, remote_src: true, mode: preserve}
-        - copy: {content: {version: 3.10, cards: 8}, dest: /srv/kept, backup: true}
+        - copy: {content: {version: 3.10, cards: 8}, dest: /srv/kept, follow: true, backup: true}
         - copy: {content: own, dest: /srv/cut, follow: false}
     """
     applied = converges(play(tasks), effect=effect)

@@ -12,6 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 from pydantic import Field
 
+from remedy.node.errors import TaskError
 from remedy.node.files import digest_of
 from remedy.node.outcomes import Planned, Result
 from remedy.node.paths import Attributes, NodePath
@@ -42,10 +43,16 @@ class DeliveryResource(ContentResource):
     )
     directory_mode: Mode | None = Field(None, description="For the directories that are made.")
     force: bool = Field(True, description="False leaves a file that exists as it is.")
-    follow: bool = Field(True, description="Write through a link at `dest`. False puts a file in its place.")
+    follow: bool | None = Field(
+        None,
+        description="Where `dest` is a link, true writes the file that it points to, and false puts a file "
+        "in its place. Left out, the task fails there unless the content is right already.",
+    )
 
     def path(self, node: View, *below: str) -> NodePath:
-        return NodePath(node, posixpath.join(located(node, self.dest), *below), follow=self.follow)
+        return NodePath(
+            node, posixpath.join(located(node, self.dest), *below), follow=self.follow is not False
+        )
 
     def destination(self, node: View, source: str) -> NodePath:
         if self.dest.endswith("/") or NodePath(node, located(node, self.dest)).state.kind == "directory":
@@ -55,12 +62,19 @@ class DeliveryResource(ContentResource):
     def reads_to(self, file: NodePath) -> Iterator[Read[Any]]:
         if self.dest.endswith("/"):
             yield _folder_of(file).read
+        yield from self.link_reads(file)
         yield from self.reads_for(file)
+
+    def link_reads(self, file: NodePath) -> Iterator[Read[Any]]:
+        if self.follow is None:
+            yield _unfollowed(file).glance
 
     def attributes_for(self, source_mode: int | None) -> Attributes:
         return replace(self.attributes, mode=source_mode) if self.mode == PRESERVE else self.attributes
 
     def deliver(self, file: NodePath, parcel: Parcel, *, parents: bool) -> Iterator[Planned]:
+        if self.follow is None and file.state.digest != parcel.digest:
+            _refuse_link(file)
         if parents:
             yield from self.make_folder(_folder_of(file))
         yield from self.write(file, parcel.content, self.attributes_for(parcel.mode), digest=parcel.digest)
@@ -73,6 +87,20 @@ class DeliveryResource(ContentResource):
         checksum = {"checksum": parcel.checksum} if parcel else {}
         dest = file.read.path if file.read.path.startswith("/") else file.target.path
         return Result(values={"dest": dest, **described(file.state), **checksum})
+
+
+def _refuse_link(file: NodePath) -> None:
+    """Either guess can do harm: /etc/localtime points into the zone files, and a dotfile into a checkout."""
+    file.refuse_steering()
+    if _unfollowed(file).glimpse().state.kind == "link":
+        raise TaskError(
+            f"{file.read.path} is a link to {file.target.path}; `follow: true` writes that file, "
+            "and `follow: false` puts a file in the link's place"
+        )
+
+
+def _unfollowed(file: NodePath) -> NodePath:
+    return NodePath(file.node, file.read.path, follow=False)
 
 
 def _folder_of(file: NodePath) -> NodePath:

@@ -1,8 +1,10 @@
-"""The controller's files, as `copy` reads them."""
+"""The files and directories that `copy` reads: the controller's, and the node's."""
 
 from __future__ import annotations
 
+import contextlib
 import os
+import posixpath
 import stat
 import threading
 from collections.abc import Iterator
@@ -10,8 +12,10 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+from remedy.formats.source import ENCRYPTED, VAULT_HEADER, InputError
 from remedy.node.errors import TaskError
 from remedy.node.files import MAX_TREE, Kind
+from remedy.node.paths import NodePath
 from remedy.resources.shared.delivery import Parcel
 
 MAX_COPY = 512 * 2**20
@@ -26,6 +30,20 @@ class Member(NamedTuple):
     kind: Kind
     mode: int
     link: str = ""
+    source: str = ""  # on the node, with no link in it
+
+
+def refuse_encrypted(name: object, start: bytes) -> None:
+    if start.startswith(VAULT_HEADER.encode()):
+        raise InputError(f"cannot copy {name}: {ENCRYPTED}; `decrypt: false` copies it as it is")
+
+
+def refuse_encrypted_file(path: Path) -> None:
+    """At load. What cannot be read is left for the task to report."""
+    with contextlib.suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                refuse_encrypted(path, file.read(len(VAULT_HEADER)))
 
 
 def read_source(path: Path) -> Parcel:
@@ -80,3 +98,31 @@ def _walk(folder: Path, prefix: str, follow: bool, above: set[Path]) -> Iterator
             yield from _walk(path, name + "/", follow, above | {path.resolve()})
         else:
             yield Member(name, "file", stat.S_IMODE(info.st_mode)), info.st_size
+
+
+def members_on_node(folder: NodePath, follow: bool) -> list[Member]:
+    """As `members_of`, for `remote_src`."""
+    members: list[Member] = []
+    for member in _walk_node(folder, ".", follow, ()):
+        members.append(member)
+        if len(members) > MAX_TREE:
+            raise TaskError(f"{folder.read.path} holds more than the limit of {MAX_TREE} entries")
+    return members
+
+
+def _walk_node(top: NodePath, name: str, follow: bool, above: tuple[str, ...]) -> Iterator[Member]:
+    """`above` are the links that led here. One that leads nowhere, or back up, stays a link."""
+    top.refuse_steering()
+    paths = [top, *top.descendants()]
+    links = [path.target.path for path in paths if follow and path.state.kind == "link"]
+    pointees = {link: NodePath(top.node, link) for link in links}
+    top.node.announce(pointee.read for pointee in pointees.values())
+    for path in paths:
+        state, real = path.state, path.target.path
+        below = posixpath.normpath(posixpath.join(name, posixpath.relpath(real, top.target.path)))
+        if (pointee := pointees.get(real)) and pointee.exists:
+            inside = pointee.target.path.rstrip("/") + "/"
+            if not any(link.startswith(inside) for link in (*above, real)):
+                yield from _walk_node(pointee, below, follow, (*above, real))
+                continue
+        yield Member(below, state.kind, state.mode, state.link, real)

@@ -1,5 +1,6 @@
 files: {files/tree/a.conf: "a\n", files/tree/sub/b.sh: "b\n"}
-setup: mkdir -p /srv/d/sub
+controller: mkdir -p files/tree/empty files/tree/only/empty
+setup: mkdir -p /srv/d/sub /srv/d/empty /srv/d/only/empty
 ---
 - hosts: all
   become: true

@@ -11,8 +11,10 @@ differs:
   - ^\+node1 /srv/replace .* b'a=2\\r\\nb=1\\r\\n'
   - ^-node1 /srv/unended .* b'a=2\\n'
   - ^\+node1 /srv/unended .* b'a=2'
-  - ^-node1 /srv/(link file .* b'new'|target file .* b'old\\n')
-  - ^\+node1 /srv/(link link |target file .* b'new')
+  - ^-node1 /srv/link file .* b'new'
+  - ^\+node1 /srv/link link
+  - ^-.*playbook.yml:8 (changed|ok)
+  - ^\+.*playbook.yml:8 failed
   - ^-node1 /srv/outside file 0700
   - ^\+node1 /srv/outside file 0644
   - ^-node1 /srv/several .* b'old\\na\\nb\\na\\nb\\n'
@@ -33,7 +35,7 @@ differs:
     - lineinfile: {path: /srv/line, regexp: ^a=, line: a=2}
     - replace: {path: /srv/replace, regexp: ^a=1, replace: a=2}
     - lineinfile: {path: /srv/unended, regexp: ^a=, line: a=2}
-    - copy: {content: new, dest: /srv/link}
+    - {copy: {content: new, dest: /srv/link}, ignore_errors: true}
     - file: {path: /srv/tree, recurse: true, mode: "0700"}
     - lineinfile: {path: /srv/several, line: "a\nb"}
     - {blockinfile: {path: /srv/lone, marker: "# {mark}", block: x}, ignore_errors: true}
