@@ -131,6 +131,13 @@ def state_of(path: bytes, limit: int) -> "Dict[str, Any]":
     return state
 
 
+def _is_closed(folder: bytes) -> bool:
+    """Whether it, or a folder above it, keeps other accounts out."""
+    while folder and os.lstat(folder).st_mode & stat.S_IXOTH:
+        folder = folder.rpartition(b"/")[0]
+    return bool(folder)
+
+
 @op
 def file(path: str, follow: bool, user: "Optional[str]", limit: int) -> "Dict[str, Any]":
     with Rights(user):
@@ -146,6 +153,7 @@ def file(path: str, follow: bool, user: "Optional[str]", limit: int) -> "Dict[st
         this_request["sent"] = sent + len(state.get("content", b""))
         nearest = (existing.rpartition(b"/")[0] if existing == real else existing) or b"/"
         above = os.lstat(nearest)
+        state["closed"] = _is_closed(nearest)
     if "uid" in state:
         state.update(owner=user_name(state["uid"]), group=group_name(state["gid"]))
     return {

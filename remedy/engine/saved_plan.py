@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import stat
 from pathlib import Path
 
 from remedy.engine.results import RunReport
@@ -23,6 +24,8 @@ def save_plan(path: Path, report: RunReport, playbooks: list[str]) -> None:
     document = {"remedy": "plan", "format": FORMAT, "run": report.run, "playbooks": playbooks, "hosts": hosts}
     try:
         with open(path, "w", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            if stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+                os.fchmod(file.fileno(), 0o600)  # a short secret can be guessed from its digest
             file.write(json.dumps(document, indent=1) + "\n")
     except OSError as error:
         raise InputError(f"cannot write the plan to {path}: {error.strerror}") from None

@@ -10,11 +10,10 @@ from remedy.engine.results import ChangeReport, HostReport
 from remedy.formats.escapes import printable
 from remedy.formats.secrets import is_secret_name, redact
 from remedy.formats.source import InputError, Items, Table
-from remedy.node.errors import Interruption
-from remedy.playbook.scope import Scope
+from remedy.node.errors import Interruption, NodeLost, TaskError
+from remedy.node.view import Scope
 
 MAX_MESSAGE = 64 * 2**10
-_MAX_SHARED_SECRETS = 64  # up to here, every host's report is searched for every host's secrets
 
 
 def leaves(value: object) -> Iterator[str]:
@@ -61,41 +60,39 @@ def _written_secrets(value: object) -> list[object]:
 def secrets_in(scope: Scope, tables: Iterable[Mapping[str, object]]) -> Iterator[str]:
     for table in tables:
         for written in _written_secrets(table):
-            with contextlib.suppress(InputError, Interruption):
+            with contextlib.suppress(InputError, Interruption, NodeLost, TaskError):
                 yield from leaves(scope.value(written))
 
 
 def redact_reports(reports: Iterable[HostReport], secrets: Mapping[str, Collection[str]]) -> None:
-    everyones = frozenset().union(*secrets.values())
+    """Every host's report is searched for every host's secrets."""
+    known = frozenset().union(*secrets.values())
 
     @cache
-    def clean(text: str, known: frozenset[str], *, by_name: bool = True) -> str:
+    def clean(text: str, *, by_name: bool = True) -> str:
         return printable(redact(text, known, by_name=by_name))
 
-    def short(text: str, known: frozenset[str]) -> str:
-        text = clean(text, known)
+    def short(text: str) -> str:
+        text = clean(text)
         return text if len(text) <= MAX_MESSAGE else f"{text[:MAX_MESSAGE]}\n(cut short)"
 
     for host in reports:
-        known = everyones if len(everyones) <= _MAX_SHARED_SECRETS else frozenset(secrets.get(host.name, ()))
-        host.message = short(host.message, known)
-        host.notes = [short(note, known) for note in host.notes]
+        host.message = short(host.message)
+        host.notes = [short(note) for note in host.notes]
         for task in host.tasks:
-            task.name = clean(task.name, known, by_name=False)
-            task.message = (
-                "(hidden by no_log)" if task.no_log and task.message else short(task.message, known)
-            )
+            task.name = clean(task.name, by_name=False)
+            task.message = "(hidden by no_log)" if task.no_log and task.message else short(task.message)
             task.data = {
-                name: [short(value, known) for value in values]
+                name: [short(value) for value in values]
                 for name, values in task.data.items()
                 if not task.no_log
             }
             shown = task.show_diff and not task.no_log
             task.changes = [
                 ChangeReport(
-                    "(hidden)" if task.no_log else clean(change.target, known, by_name=False),
-                    clean(change.diff, known) if shown else "(hidden)\n",
-                    () if task.no_log else tuple(short(note, known) for note in change.notes),
+                    "(hidden)" if task.no_log else clean(change.target, by_name=False),
+                    clean(change.diff) if shown else "(hidden)\n",
+                    () if task.no_log else tuple(short(note) for note in change.notes),
                 )
                 for change in task.changes
             ]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 
 from msgspec import Struct
 
@@ -94,6 +95,7 @@ class TaskRunner(Struct):
             user=acting_user(task, scope, self.options.become, host.journal.become),
             environment=environment_of(task, scope),
             task=f"'{task.name}' ({task.origin})",
+            secrets=partial(self._secrets, task, scope, values),
         )
         return Bound(scope, values, bind(task, scope), view)
 
@@ -232,6 +234,17 @@ class TaskRunner(Struct):
                     self.host.secrets.update(
                         leaves(result.get("stdout") if isinstance(result, dict) else result)
                     )
+
+    def _secrets(
+        self, task: Task, scope: Scope, values: Mapping[str, object], *peers: View
+    ) -> frozenset[str]:
+        self.learn_secrets(task, scope, values)
+        run, play = self.stage.variables.run, self.stage.variables.play
+        for peer in peers:
+            tables = [run.extra, run.inventory.variables(peer.name), play.variables, play.defaults]
+            theirs = secrets_in(peer.variables, [*tables, task.variables, task.parameters])
+            self.host.secrets.update(self.stage.host(peer.name).secrets, theirs)
+        return frozenset(self.host.secrets)
 
     def learn_secrets(self, entry: Entry, scope: Scope, values: Mapping[str, object]) -> None:
         run, play = self.stage.variables.run, self.stage.variables.play

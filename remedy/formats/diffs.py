@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 CONTEXT = 3
+NO_NEWLINE = "\n\\ No newline at end of file"
 _LARGE = 2**20  # the cache holds its texts, so it keeps few of this size
 _MAX_COMPARISONS = 40_000  # past this, a stretch without a unique common line is shown as replaced whole
 
@@ -16,6 +17,13 @@ Span = tuple[int, int, int, int]  # old start, old end, new start, new end
 def hunks(before: str, after: str) -> str:
     """The hunks of a unified diff, without its two header lines. Nodes that share a diff share the work."""
     return (_of_large if len(before) + len(after) > _LARGE else _of_small)(before, after)
+
+
+def changed_lines(before: str, after: str) -> Iterator[tuple[str, list[str], list[str]]]:
+    """Each hunk of a diff without context: its header, the lines that go and those that come."""
+    old, new = _lines(before), _lines(after)
+    for a, b, c, d in _differences(old, new):
+        yield f"@@ -{_range(a, b)} +{_range(c, d)} @@\n", old[a:b], new[c:d]
 
 
 def _work_out(before: str, after: str) -> str:
@@ -34,7 +42,7 @@ _of_small, _of_large = lru_cache(maxsize=64)(_work_out), lru_cache(maxsize=4)(_w
 
 def _lines(text: str) -> list[str]:
     *whole, last = text.split("\n")
-    return [*whole, last + "\n\\ No newline at end of file"] if last else whole
+    return [*whole, last + NO_NEWLINE] if last else whole
 
 
 def _differences(old: Sequence[str], new: Sequence[str]) -> Iterator[Span]:

@@ -1,4 +1,4 @@
-"""Finds what looks secret, by the name that it goes under, and masks it."""
+"""Finds what looks secret, by its name, its place in a command or its shape, and masks it."""
 
 import json
 import re
@@ -8,35 +8,117 @@ from functools import lru_cache
 
 MASK = "********"
 SHORTEST_KNOWN_SECRET = 4  # masking every "1" or "no" would garble a report and hide nothing
+_FEW_SPELLINGS = 64  # up to here, each is simply searched for
 
-_HINT = re.compile(r"pass|pwd|secret|token|key|credential|auth|://|\$\w\w?\$", re.IGNORECASE)
+_HINT = re.compile(
+    r"pass|pw|secret|token|key|credential|auth|login|curl|mysql|bearer|_(?:sk|pat)\b|@|\$\w\w?\$", re.I
+)
 _SECRET_NAME = re.compile(
-    r"(?:password|passwd|passphrase|secret|token|credentials?|authorization"
-    r"|(?:api|access|secret|private|license|auth)[_.-]?key|[_.-](?:pass|pwd|auth))"
-    r"(?:[_.-](?:hash|value|string|b64|\d+))?$",
-    re.IGNORECASE,
+    r"(?:password|passwd|passphrase|secret|token|credentials?|authorization|dbpwd"
+    r"|(?:api|access|secret|private|license|auth)key|\w[_.-](?:key|pw|pwd|auth)|_(?:sk|pat)|pass)"
+    r"(?:[_.-](?:hash|value|string|b64|base|\d+|read|write|r[ow]|admin|prod|dev|test|old|new))?$",
+    re.I,
+)
+_PLAIN_NAME = re.compile(
+    r"(?:by|com|sur|low|high|band|forward|backward|first|second|multi)pass$"
+    r"|(?:^|[_.-])(?:(?:[be]os|pad|unk|sep|cls|mask|image|stop|per)_token"
+    r"|(?:pub|public|authorized|host|ssh|gpg|repo|sort|primary|foreign|partition|cache|lookup|dict|config"
+    r"|input|output|label|text|prompt|data|metric|ib|p)[_.-]key)$",
+    re.I,
 )
 # NAME=value, NAME: value, "NAME": value, --NAME value, and the `setenv NAME value` of csh.
 _NAMED = re.compile(
     r"(?:--|setenv[ \t]{1,40})([\w.-]{1,80})[ \t]+"
     r"""|(?<![\w.-])([\w.-]{1,80})\\?["']?[ \t]{0,40}[=:][ \t]*"""
 )
-_URL_PASSWORD = re.compile(r"(://[^\s/:@]{0,200}:)[^\s/]{1,200}(?=@)")
+# Programs that take a secret under no telling name. It is what follows the match.
+_ARGUMENT = re.compile(
+    r"\b(?:(?:(?:docker|podman|nerdctl|skopeo|helm registry) +login|sshpass)\b[^;|&]{0,200}? -p[ =]*"
+    r"|mysql\w{0,8}\b[^;|&]{0,200}? -p(?=\S)"
+    r"|curl\b[^;|&]{0,200}? (?:-u|--user|-U|--proxy-user)[ =]*[^\s:]{1,80}:"
+    r"|(?:wandb|swanlab) +login +(?:-[\w-]+(?:=\S+)? +){0,4}(?=[^\s-])"
+    r"|machine +\S+ +login +\S+ +password +"
+    r"|Bearer +(?=[\w.~+/=-]{16}))"
+)
+_URL_PASSWORD = re.compile(
+    r"""(://[^\s/:@]{0,200}:|(?i:proxy)["']?[ \t]{0,4}[=: ][ \t]{0,4}["']?[\w.%\\-]{1,200}:)"""
+    r"([^\s/]{1,200})(?=@)"
+)
 _PASSWORD_HASH = re.compile(r"(\$(?:1|2[aby]|5|6|g?y)\$)[\w./$=]{20,}")
+# Each starts with what its issuer puts before every token, which stays to say what was masked. A bare run of
+# hex digits is no shape: digests look the same.
+_SHAPES = (
+    (r"hf_|api_org_", r"[A-Za-z0-9]{30,}"),
+    (r"gh[pousr]_|npm_|gsk_|r8_", r"[A-Za-z0-9]{36,}"),
+    (r"github_pat_|wandb_v1_|pypi-AgE|nvapi-", r"[\w-]{40,}"),
+    (r"glpat-|dckr_pat_|xox[abeprs]-|hvs\.", r"[\w-]{20,}"),
+    (r"sk-(?:proj|ant|svcacct|admin|or)-", r"[\w-]{32,}"),
+    (r"sk-|[sr]k_live_", r"[A-Za-z0-9]{24,}"),
+    (r"AKIA|ASIA", r"[A-Z0-9]{16}\b"),
+    (r"LTAI|AKID", r"[A-Za-z0-9]{16,32}\b"),
+    (r"AIza", r"[\w-]{35}"),
+    (r"ms-", r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"),
+    (r"eyJ", r"[\w-]{8,2000}\.eyJ[\w-]{8,}\.[\w-]{8,}"),
+)
+_SHAPE_HINT = re.compile("|".join(start for start, _ in _SHAPES))
+_SHAPE = re.compile("(?<![A-Za-z0-9])(?:{})".format("|".join(f"({start}){rest}" for start, rest in _SHAPES)))
 # A sudoers tag, nsswitch.conf's sources, and the error about a path: what follows is needed, and no secret.
 _LOOKS_NAMED = re.compile(r"NOPASSWD:|(?<=/)[\w.-]+: |[+-]?passwd:[ \t]+(?:files|compat|sss)\b")
 # What settings such as `proxy_auth` and `update_password` hold.
 _SWITCHES = {"true", "false", "none", "null", "always", "on_create", "basic", "enabled", "disabled"}
 _KEY_EDGE = re.compile(r"-----(BEGIN|END) [A-Z ]{0,40}PRIVATE KEY")
+# Base64 may start with a slash too, so the first folder is one of the usual ones.
+PATH = re.compile(
+    r"(?:~|\$HOME|/(?:etc|usr|opt|var|run|srv|dev|tmp|mnt|home|root|data\w*|work\w*))/[\w./+-]*"
+)
+_ONLY_PATH = re.compile(rf"""["']?{PATH.pattern}["',;]*\s*$""")
+# A line that is one setting, with a value that is no reference, call or placeholder.
+_SETTING = re.compile(
+    r"""[ \t-]*(?:export +|Environment=)?["']?([\w.-]{1,80})["']?[ \t]*[=:][ \t]*"""
+    r"""["']?([^\s"'$%<(\[{][^\s"'(\[{]{5,})["']?[,;]?\s*(?:#.*)?"""
+)
+_PLACEHOLDER = re.compile(r"[$<{%*]|(?:pass(?:word|wd)?|pwd?|secret|token|x+)$", re.I)
 
 
 @lru_cache(maxsize=4096)
 def is_secret_name(name: str) -> bool:
-    return bool(_SECRET_NAME.search(name)) or name.lower() == "pass"
+    return bool(_SECRET_NAME.search(name)) and not _PLAIN_NAME.search(name)
 
 
 def holds_private_key(text: str) -> bool:
     return bool(_KEY_EDGE.search(text))
+
+
+def secret_lines(text: str, known: Iterable[str] = ()) -> list[str]:
+    """The lines that surely hold a secret. Unlike `redact` it errs towards no, for modes depend on it."""
+    # A password such as "ubuntu" is in many a file by chance.
+    values = [each for each in _spellings_in(text, frozenset(known)) if len(each) >= 8 and not each.isalpha()]
+    if not (values or _HINT.search(text) or _SHAPE_HINT.search(text)):
+        return []
+    lines = text.split("\n")
+    return [
+        line
+        for above, line in zip(["", *lines], lines, strict=False)
+        if any(value in line for value in values)
+        or (above.startswith("-----BEGIN") and holds_private_key(above))
+        or _is_secret_line(line)
+    ]
+
+
+def _is_secret_line(line: str) -> bool:
+    if _SHAPE_HINT.search(line) and _SHAPE.search(line):
+        return True
+    if not _HINT.search(line):
+        return False
+    if (url := _URL_PASSWORD.search(line)) and not _PLACEHOLDER.match(url[2]):
+        return True
+    if not (setting := _SETTING.fullmatch(line)) or not is_secret_name(name := setting[1]):
+        return False
+    value = setting[2]
+    # In code, `token = next_token` names a variable.
+    literal = name.isupper() or (any(map(str.isdigit, value)) and not re.fullmatch(r"[a-z_.]+\d?,?", value))
+    harmless = value.lower() in _SWITCHES or _PLACEHOLDER.match(value) or "://" in value or PATH.match(value)
+    return literal and not harmless and not re.fullmatch(r"[A-Za-z]+(?:[_.][A-Za-z]+)+", value)
 
 
 @lru_cache(maxsize=4096)
@@ -44,17 +126,37 @@ def _spellings(secret: str) -> list[str]:
     """Each of its lines as it is, and as a shell, JSON and Python quote it."""
     spellings: list[str] = []
     for line in map(str.strip, secret.splitlines()):
-        if len(line) >= SHORTEST_KNOWN_SECRET and line.lower() not in _SWITCHES:
+        if len(line) >= SHORTEST_KNOWN_SECRET and line.lower() not in _SWITCHES and not PATH.fullmatch(line):
             quoted = shlex.quote(f" {line}")[2:-1], json.dumps(line)[1:-1], repr(line)[1:-1]
             spellings += dict.fromkeys((*quoted, line))
     return spellings
 
 
+@lru_cache(maxsize=64)
+def _by_ending(known: frozenset[str]) -> dict[str, list[str]]:
+    endings: dict[str, list[str]] = {}
+    for spelling in {spelling for secret in known for spelling in _spellings(secret)}:
+        endings.setdefault(spelling[-SHORTEST_KNOWN_SECRET:], []).append(spelling)
+    return endings
+
+
+def _spellings_in(text: str, known: frozenset[str]) -> list[str]:
+    """The longest first. A fleet may have a secret for each node, and its cost must not be their square."""
+    endings = _by_ending(known)
+    present: Iterable[str] = endings
+    if len(endings) > _FEW_SPELLINGS:
+        pieces = (text[at : at + SHORTEST_KNOWN_SECRET] for at in range(len(text)))
+        present = set(filter(endings.__contains__, pieces))
+    found = (spelling for ending in present for spelling in endings[ending] if spelling in text)
+    return sorted(found, key=lambda spelling: (-len(spelling), spelling))
+
+
 def redact(text: str, known: Iterable[str] = (), *, by_name: bool = True) -> str:
-    """`text` with the `known` values masked, and the rest of any line after a secret-looking name."""
-    for secret in sorted(known, key=len, reverse=True):
-        for spelling in _spellings(secret):
-            text = text.replace(spelling, MASK)
+    """`text` with the `known` values and tokens masked, and the rest of a line after a secret's name."""
+    for spelling in _spellings_in(text, frozenset(known)):
+        text = text.replace(spelling, MASK)
+    if _SHAPE_HINT.search(text):
+        text = _SHAPE.sub(lambda match: match[match.lastindex or 0] + MASK, text)
     if not by_name or not _HINT.search(text):
         return text
     lines = []
@@ -71,8 +173,10 @@ def _redact_line(line: str) -> str:
         return line
     line = _PASSWORD_HASH.sub(rf"\1{MASK}", _URL_PASSWORD.sub(rf"\1{MASK}", line))
     # Where a value ends depends on a syntax that we do not know, so the whole rest of the line goes.
+    if (argument := _ARGUMENT.search(line)) and argument.end() < len(line):
+        line = line[: argument.end()] + MASK
     for match in _NAMED.finditer(line):
         named = match.end() < len(line) and is_secret_name(match[1] or match[2])
-        if named and not _LOOKS_NAMED.match(line, match.start()):
+        if named and not (_LOOKS_NAMED.match(line, match.start()) or _ONLY_PATH.match(line, match.end())):
             return line[: match.end()] + MASK
     return line

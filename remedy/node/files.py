@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 from msgspec.structs import replace
 
 from remedy.formats.diffs import hunks
+from remedy.formats.private_diffs import private_hunks, withheld
 from remedy.formats.secrets import holds_private_key
 from remedy.formats.values import PartlyCompared
 from remedy.node.changes import Change, Step, Target
@@ -52,7 +53,8 @@ class FileState(PartlyCompared, frozen=True, kw_only=True):
     # Of mode, uid and gid, those of a new file that are only predicted: default ACLs and NFS have a say.
     unforced: frozenset[str] = frozenset()
     validators: tuple[Command, ...] = ()  # with %s for the file
-    copy_of: str = ""  # planned only: the file that it is a backup of
+    copy_of: str = ""  # planned only: the file that it is a backup of, or the private one that it copies
+    closed: bool = False  # a folder above it keeps other accounts out
 
     def compared(self) -> object:
         return self.kind, self.mode, self.uid, self.gid, self.digest, self.link, self.touched
@@ -61,6 +63,11 @@ class FileState(PartlyCompared, frozen=True, kw_only=True):
     def unread(self) -> bool:
         """A file of which only the metadata is known."""
         return self.kind == "file" and not self.digest
+
+    @property
+    def private(self) -> bool:
+        """Whether others cannot read it."""
+        return self.kind == "file" and (self.closed or not self.mode & 0o004)
 
     def with_content_of(self, other: FileState) -> FileState:
         return replace(self, digest=other.digest, content=other.content)
@@ -135,7 +142,9 @@ class File(Target[FileState], PartlyCompared, frozen=True):
         return self.state_in(node.get(FileRead(self.path, False, self.user, limit)))
 
     def record_now(self, node: View, *recorded: Any) -> dict[str, Any]:
-        return self.record(self._observe_like(node, *recorded))
+        now = self._observe_like(node, *recorded)
+        sources = (record.get("copy_of") for record in recorded if record.get("digest") == now.digest)
+        return self.record(replace(now, copy_of=next(filter(None, sources), "")))
 
     def completed(self, first: FileState, later: FileState) -> FileState:
         return first.with_content_of(later) if first.unread else first
@@ -167,6 +176,7 @@ class File(Target[FileState], PartlyCompared, frozen=True):
             state.kind, ("mode", "uid", "gid")
         )
         unknown = state.unforced | {"digest"} if state.unread else state.unforced
+        names += ("copy_of",) if state.copy_of else ()  # so that a rollback shows none of its lines either
         return {"kind": state.kind} | {name: getattr(state, name) for name in names if name not in unknown}
 
     def fits(self, found: Any, recorded: Any) -> bool:
@@ -179,7 +189,7 @@ class File(Target[FileState], PartlyCompared, frozen=True):
         # A folder must exist before what is put in it, and be emptied before it goes.
         return before.kind == after.kind
 
-    def diff(self, before: FileState, after: FileState) -> str:
+    def diff(self, before: FileState, after: FileState, *, undoing: bool = False) -> str:
         lines = []
         if before.kind != after.kind or before.link != after.link:
             lines += [f"-{_headline(before)}\n"] if before.kind != "absent" else []
@@ -193,7 +203,9 @@ class File(Target[FileState], PartlyCompared, frozen=True):
                 lines.append("+modified now\n")
         if after.copy_of and before.kind == "absent":
             return "".join(lines) + f"+a copy of {after.copy_of}\n"
-        return "".join(lines) + (_content_diff(before, after) if before.digest != after.digest else "")
+        return "".join(lines) + (
+            _content_diff(before, after, undoing) if before.digest != after.digest else ""
+        )
 
     def undo_obstacle(self, node: View, recorded: Any, going: Container[Target[Any]]) -> str | None:
         if recorded["kind"] == "directory" or self._observe_like(node).kind != "directory":
@@ -218,7 +230,7 @@ class File(Target[FileState], PartlyCompared, frozen=True):
             if (state.uid, state.gid) != (now.uid, now.gid) or now.kind == "absent":
                 state = replace(state, owner=str(state.uid or "root"), group=str(state.gid or "root"))
             states.append(state)
-        return self.diff(*states)
+        return self.diff(*states, undoing=True)
 
 
 def _headline(state: FileState) -> str:
@@ -227,11 +239,19 @@ def _headline(state: FileState) -> str:
     return f"{state.kind}, mode {state.mode:04o}, owner {state.owner}:{state.group}"
 
 
-def _content_diff(before: FileState, after: FileState) -> str:
+def _content_diff(before: FileState, after: FileState, undoing: bool) -> str:
+    if after.copy_of and not undoing:
+        return f"+a copy of {after.copy_of}\n"
     contents = [state.content if state.kind == "file" else b"" for state in (before, after)]
     texts = [text_of(data) for data in contents if data is not None and len(data) <= MAX_DIFFED]
     if len(texts) == 2 and not any("\0" in text or holds_private_key(text) for text in texts):
-        return hunks(*texts)
+        if not (before.private or after.private):
+            return hunks(*texts)
+        if undoing and (before.copy_of or after.kind != "file"):  # older journals do not mark a copy
+            return "".join(
+                withheld(sign, len(text.splitlines())) for sign, text in zip("-+", texts, strict=True)
+            )
+        return private_hunks(*texts, undoing=undoing)
     sides = [("-", before), ("+", after)]
     return "".join(
         f"{sign}{state.size:,} bytes, sha256 {state.digest[:16]}\n"

@@ -121,7 +121,17 @@ class NodePath:
         if state.content is None:
             self.refuse_steering()
             raise TaskError(f"{self.read.path} is over the limit of {MAX_EDITED >> 20} MiB for an edit")
+        if state.private and state.content:
+            self._private_contents()[state.content] = self
         return state.content
+
+    def private_source(self, content: bytes) -> NodePath | None:
+        """The other file that this content was read from, if others cannot read that one."""
+        source = self._private_contents().get(content)
+        return source if source and source.target != self.target else None
+
+    def _private_contents(self) -> dict[bytes, NodePath]:
+        return self.node.derive(("private contents", self.node), dict)
 
     @property
     def text(self) -> str:
@@ -145,7 +155,8 @@ class NodePath:
             checks = [Command(validator, env=tuple(self.node.environment.items()))] if validator else []
             validators = (*state.validators, *checks)
             state = replace(state, content=data, digest=digest, size=len(data), validators=validators)
-            state = replace(state, mtime=None, copy_of="")
+            source = self.private_source(data)
+            state = replace(state, mtime=None, copy_of=source.target.path if source else "")
         yield from self._edit(self._with(state, attributes))
 
     def make_folder(self, attributes: Attributes = AS_FOUND) -> Iterator[Edit]:
@@ -279,7 +290,7 @@ class NodePath:
             target = File(folder, self.read.user)
             node.derive(target, lambda: ABSENT)
             yield Edit(target, self._with(self._new("directory", gid), parents or AS_FOUND))
-        return self._new(kind, gid)
+        return replace(self._new(kind, gid), closed=found.state.closed)
 
     def _new(self, kind: Kind, inherited_gid: int | None) -> FileState:
         agent = self.node.get(Identity())

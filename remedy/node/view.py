@@ -67,6 +67,7 @@ class View:
         user: str | None = None,
         environment: Mapping[str, str] | None = None,
         task: str = "",
+        secrets: Callable[..., Iterable[str]] = lambda *peers: (),
     ) -> None:
         self.name = name
         self.seen = seen
@@ -75,6 +76,9 @@ class View:
         self.user = user  # whom the task acts as; None where that is the agent's own user
         self.environment = environment or {}
         self.task = task
+        self.secrets = (
+            secrets  # the secret variables' values: the task's, and those of the peers' views given
+        )
         self.asked: dict[Read[Any], None] = {}
         self.looked_at: set[Target[Any]] = set()
 

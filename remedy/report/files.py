@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import os
-import shutil
+import stat
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
@@ -46,12 +47,21 @@ def write_report(kind: str, path: Path, report: RunReport, playbooks: Sequence[s
                 stream.write(text)
             return
         with _draft(path) as draft:
-            with contextlib.suppress(FileNotFoundError):
-                shutil.copymode(path, draft.name)
+            os.fchmod(draft.fileno(), _mode_for(kind, path))
             draft.write(text)
             draft.flush()
             os.fsync(draft.fileno())
             os.replace(draft.name, os.path.realpath(path))
+
+
+def _mode_for(kind: str, path: Path) -> int:
+    """Metrics hold no diff and no message, and node_exporter reads them under an account of its own."""
+    public = kind == "prometheus"
+    with contextlib.suppress(FileNotFoundError):
+        mode = stat.S_IMODE(os.stat(path).st_mode)
+        if public or not mode & stat.S_IROTH:
+            return mode
+    return 0o644 if public else 0o600
 
 
 def _is_stream(path: Path) -> bool:
@@ -64,7 +74,8 @@ def _is_stream(path: Path) -> bool:
 def _draft(path: Path) -> Iterator[TextIO]:
     # Not named *.prom, or node_exporter would read it.
     name = Path(os.path.realpath(path)).with_name(f".remedy-{os.urandom(6).hex()}.tmp")
-    with open(name, "x", encoding="utf-8", errors="backslashreplace") as file:
+    private = partial(os.open, mode=0o600)
+    with open(name, "x", encoding="utf-8", errors="backslashreplace", opener=private) as file:
         try:
             yield file
         finally:

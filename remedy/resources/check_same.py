@@ -1,12 +1,14 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar
 
 from pydantic import Field
 
 from remedy.formats.hostlist import fold
+from remedy.formats.secrets import MASK, is_secret_name, redact
 from remedy.node.errors import TaskError, Undetermined
 from remedy.node.outcomes import Planned, Problem, Result
 from remedy.node.view import View
@@ -51,9 +53,10 @@ class CheckSame(Resource):
         members = node.fleet.members(self.group)
         troubles: dict[str, str] = {}
         try:
-            values = survey(node, members, self._value, troubles)
+            found = survey(node, members, lambda member: (self._value(member), member), troubles)
         except Undetermined as error:
             return error  # kept as the answer, or every node would ask the whole group again
+        values = {name: value for name, (value, _) in found.items()}
         holders: dict[str, list[str]] = {}
         for name, value in values.items():
             holders.setdefault(_spelling(value), []).append(name)
@@ -61,10 +64,16 @@ class CheckSame(Resource):
         has_majority = len(ranked) == 1 or (len(ranked) > 1 and len(ranked[0][1]) > len(ranked[1][1]))
         odd = [name for _, names in ranked[has_majority:] for name in names]
         usual = values[ranked[0][1][0]] if has_majority else None
-        lines = [_differences(ranked, has_majority)] if odd else []
+        # Masked here, since a secret that has been cut short can no longer be told.
+        known = node.secrets(*(member for _, member in found.values())) if odd else ()
+        by_name = any(map(is_secret_name, re.findall(r"\w+", str(self.value))))
+        shown = {value: MASK if by_name else redact(value, known) for value in (holders if odd else ())}
+        lines = (
+            [_differences([(shown[value], names) for value, names in ranked], has_majority)] if odd else []
+        )
         lines += trouble_lines(troubles, members)
         problems = [Problem("\n".join(lines))] * bool(lines)
-        odd_values = {name: _spelling(values[name]) for name in odd if has_majority}
+        odd_values = {name: shown[_spelling(values[name])] for name in odd if has_majority}
         return [Result(values={"value": usual, "odd": odd}), *problems], odd_values
 
     def _value(self, member: View) -> object:

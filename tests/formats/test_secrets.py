@@ -4,7 +4,7 @@ import shlex
 import pytest
 
 from remedy.formats.escapes import printable
-from remedy.formats.secrets import is_secret_name, redact
+from remedy.formats.secrets import is_secret_name, redact, secret_lines
 
 
 @pytest.mark.parametrize(
@@ -76,3 +76,76 @@ def test_known_values_are_masked_line_by_line():
 )
 def test_printable(text, shown):
     assert printable(text) == shown
+
+
+LETTERS = "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0iL3oR6"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        *(
+            f"export {name}=SECRET"
+            for name in ("OPENAI_KEY", "WANDB_KEY", "HF_TOKEN_WRITE", "DBPASS", "OBS_SK")
+        ),
+        "docker login -u ops -p SECRET registry",
+        "sshpass -pSECRET ssh node2",
+        "wandb login --relogin SECRET",
+        "mysql -u ops -pSECRET",
+        "curl -u ops:SECRET https://hub",
+        "export http_proxy=u:SECRET@host:3128",
+        "machine hub login ops password SECRET",
+    ],
+)
+def test_a_secret_is_known_by_its_name_or_place(line):
+    assert redact(line).startswith(line.partition("SECRET")[0] + "********")
+
+
+@pytest.mark.parametrize("start", ["hf_", "ghp_", "glpat-", "sk-", "sk-proj-", "xoxb-", "dckr_pat_"])
+def test_a_token_is_known_by_its_shape(start):
+    assert redact(f"use {start}{LETTERS} here", by_name=False) == f"use {start}******** here"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "export NCCL_IB_PKEY=0x8001 HCCL_IF_IP=10.0.0.1 NCCL_SOCKET_IFNAME==eth0",
+        "HF_TOKEN_PATH=/home/ops/.cache/huggingface/token",
+        "tls_key: /etc/ssl/private/node.key",
+        "image: hub:5000/train@sha256:" + "0123456789abcdef" * 4,
+        "export http_proxy=http://proxy:3128 no_proxy=10.0.0.1,fd00::1",
+        '"eos_token": "</s>", "public_key": "AAAA", "sort_key": "name"',
+        "hf_hub_download risk-assessment-for-the-whole-training-cluster",
+        "docker run -p 8080:80 -u 1000:1000 train && ssh -p 22 ops@node2",
+    ],
+)
+def test_what_operators_need_stays(line):
+    assert redact(line, ["/etc/ssl/private/node.key"]) == line
+
+
+def test_every_one_of_a_fleets_secrets_is_masked():
+    known = [f"value-{number:04}" for number in range(3000)]
+    assert redact("a value-0007 b value-2999 value-x", known) == "a ******** b ******** value-x"
+
+
+@pytest.mark.parametrize(
+    ("text", "holds"),
+    [
+        (f"X=hf_{LETTERS}", True),
+        ("export DB_PASSWORD='swordfish'", True),
+        ('  "password": "Sw0rdfish",', True),
+        ("index-url = https://ops:swordfish@hub/simple", True),
+        ("-----BEGIN OPENSSH PRIVATE KEY-----\nabc", True),
+        ("login known-value-1", True),
+        ("deb http://mirror/ubuntu jammy", False),
+        ("export HF_TOKEN=$(cat ~/token)", False),
+        ("index-url = https://ops:${PASSWORD}@hub/simple", False),
+        ("token = next_token", False),
+        ("token = tokenizer.decode(ids[0])", False),
+        ("password: changeme", False),
+        ("API_KEY=/run/secrets/key", False),
+        ("PasswordAuthentication no", False),
+    ],
+)
+def test_what_surely_holds_a_secret(text, holds):
+    assert bool(secret_lines(text, ["ubuntu", "known-value-1"])) == holds

@@ -14,7 +14,7 @@ from pydantic import Field
 
 from remedy.node.errors import TaskError
 from remedy.node.files import digest_of
-from remedy.node.outcomes import Planned, Result
+from remedy.node.outcomes import Edit, Planned, Result
 from remedy.node.paths import Attributes, NodePath
 from remedy.node.reads import Read
 from remedy.node.view import View
@@ -77,7 +77,11 @@ class DeliveryResource(ContentResource):
             _refuse_link(file)
         if parents:
             yield from self.make_folder(_folder_of(file))
-        yield from self.write(file, parcel.content, self.attributes_for(parcel.mode), digest=parcel.digest)
+        from_private = parcel.mode is not None and not parcel.mode & 0o004
+        for step in self.write(file, parcel.content, self.attributes_for(parcel.mode), digest=parcel.digest):
+            if from_private and isinstance(step, Edit) and step.after.private and not step.after.copy_of:
+                step = Edit(step.target, replace(step.after, copy_of="its source, which is private too"))
+            yield step
 
     def make_folder(self, folder: NodePath) -> Iterator[Planned]:
         if folder.state.kind != "directory":

@@ -14,12 +14,13 @@ from pydantic import AfterValidator, AliasChoices, Field, model_validator
 from remedy.formats.modes import apply_mode, is_mode
 from remedy.node.errors import TaskError
 from remedy.node.files import FileState
-from remedy.node.outcomes import Edit, Planned, Result
+from remedy.node.outcomes import Edit, Note, Planned, Result
 from remedy.node.paths import Attributes, NodePath
 from remedy.node.reads import Identity, Read
 from remedy.node.view import View
 from remedy.resources.base import Resource
 from remedy.resources.shared.expansion import located
+from remedy.resources.shared.secrecy import OWNER_ONLY, must_be_closed, secrets_of
 from remedy.resources.shared.texts import lines_text
 from remedy.resources.types import Arguments, Line, Str
 
@@ -120,17 +121,25 @@ class ContentResource(FileResource):
         digest: str | None = None,
     ) -> Iterator[Planned]:
         backed_up = self.backup and file.state.kind == "file" and file.content != content
-        backup = list(_backing_up(file)) if backed_up else []
+        if attributes.mode is None and must_be_closed(file, content):
+            attributes = replace(attributes, mode=OWNER_ONLY)
+            yield Note("a new file with a secret in it is for its owner alone, unless `mode` says otherwise")
+        backup = list(_backing_up(file, attributes)) if backed_up else []
         validator = tuple(shlex.split(self.validate_)) if self.validate_ else None
         yield from file.write(content, attributes, parents=parents, validator=validator, digest=digest)
         # Last, so that content which `validate` refuses leaves no backup. Until then the journal has it.
         yield from backup
 
 
-def _backing_up(file: NodePath) -> Iterator[Planned]:
+def _backing_up(file: NodePath, wanted: Attributes) -> Iterator[Planned]:
     old, node, copy = file.state, file.node, _backup_of(file)
     may_give_away = node.user is None and node.get(Identity()).uid == 0
-    kept = Attributes(old.mode, *((str(old.uid), str(old.gid)) if may_give_away else ()))
+    # A copy has no ACL, and has the file's group only if root makes it.
+    same_readers = "system.posix_acl_access" not in (old.xattrs or {}) and (may_give_away or old.mode & 0o004)
+    shared = 0o077 if same_readers and not secrets_of(file, file.content) else 0
+    for edit in file.adjust(Attributes(wanted.mode)):
+        shared &= edit.after.mode
+    kept = Attributes(old.mode & (0o7700 | shared), *((str(old.uid), str(old.gid)) if may_give_away else ()))
     names = {"owner": old.owner, "group": old.group} if may_give_away else {}
     for edit in () if copy.exists else copy.write(file.content, kept):
         yield Edit(edit.target, replace(edit.after, copy_of=file.target.path, **names))

@@ -1,0 +1,38 @@
+"""Keeps a secret out of a file that every account can read, unless the task states that mode."""
+
+from __future__ import annotations
+
+from remedy.formats.secrets import secret_lines
+from remedy.node.errors import TaskError
+from remedy.node.files import MAX_DIFFED
+from remedy.node.paths import NodePath
+from remedy.node.reads import text_of
+
+OWNER_ONLY = 0o600
+
+
+def secrets_of(file: NodePath, content: bytes) -> set[str]:
+    if len(content) > MAX_DIFFED or b"\0" in content:
+        return set()
+    return set(secret_lines(text_of(content), file.node.secrets()))
+
+
+def must_be_closed(file: NodePath, content: bytes) -> bool:
+    """Whether a file that is to get `content`, and no stated mode, must be made for its owner alone."""
+    state = file.state
+    if state.kind != "file":
+        source = file.private_source(content)
+        kept_closed = source and not source.state.mode & 0o004
+        return not state.closed and bool(kept_closed or secrets_of(file, content))
+    if state.private or state.content == content:
+        return False
+    # Closing a file that exists could lock out whoever reads it today.
+    secrets = secrets_of(file, content)
+    if secrets and not secrets <= secrets_of(file, file.content):
+        if "mode" in state.unforced:  # an earlier task of this run makes it
+            return True
+        raise TaskError(
+            f"this would put a secret into {file.read.path}, which every account can read; "
+            f'say `mode: "{OWNER_ONLY:04o}"`, or `mode: "{state.mode:04o}"` if that is meant'
+        )
+    return False
