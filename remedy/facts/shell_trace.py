@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from remedy.facts.shell import PAM_ENVIRONMENT, environment_command, login_command, pam_lines
 from remedy.formats.shell_trace import BASH_PROMPT, ZSH_PROMPT, Step, steps_of
 from remedy.node.files import FileRead
+from remedy.node.paths import account_of
 from remedy.node.reads import Command, text_of
 from remedy.node.view import View
 
@@ -22,7 +23,7 @@ def traced(command: Command) -> Command:
     kind = posixpath.basename(shell)
     if kind == "zsh":
         env = (*command.env, ("PS4", ZSH_PROMPT))
-        return replace(command, argv=(shell, "-x", flags, ":"), env=env, stdin="")
+        return replace(command, argv=(shell, "-xo", "promptsubst", flags, ":"), env=env, stdin="")
     # Root's bash takes no PS4 from the environment, and dash knows no file names: bash reads them by hand.
     if "l" in flags:
         files = [
@@ -49,7 +50,7 @@ def origin_of_variable(node: View, user: str | None, name: str, *, prompt: bool)
     lines = [line for line in pam_lines(node) if line.name == name]
     origin = f"{PAM_ENVIRONMENT.path}:{lines[-1].number}" if lines else None
     setting = None
-    for step in steps_of(node.get(command).stderr):
+    for step in steps_of(node.get(command).stderr, account_of(node, user).home):
         if re.match(rf"_remedy_(export|unset|prepend) {name}\b", step.command):
             setting = step.where
         elif step.effect_on(name) and step.file.endswith(SETTINGS_NAME):

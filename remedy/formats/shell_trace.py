@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
 from typing import Literal, NamedTuple
 
 # The depth, the file and line, the function if any, and what tells a subshell.
 BASH_PROMPT = "+@@${BASH_SOURCE-}:$LINENO@${FUNCNAME-}@${BASH_SUBSHELL#0}@ "
-ZSH_PROMPT = "+@%e@%x:%I@%N@%_@ "
+ZSH_PROMPT = "+@%e@%x:%I@%N@${ZSH_SUBSHELL#0}@ "
 
-_TRACED = re.compile(r"^(\++)@(\d*)@(/[^\n]*?):(\d+)@([^\n]*?)@([\w ]*)@ (.*)", re.MULTILINE)
-_SUBSHELL = re.compile(r"\d|cmdsubst|subsh")
+_TRACED = re.compile(r"^(\++)@(\d*)@([^\n]+?):(\d+)@([^\n]*?)@([^\n@]*)@ (.*)", re.MULTILINE)
 _LOCKS = re.compile(r"readonly |(declare|typeset) (-\w+ )*-\w*r")
 _WORD = re.compile(r"""(?:'[^']*'?|\\.|[^\s'\\])+""")
 
@@ -46,14 +46,16 @@ class Step(NamedTuple):
         return "sets" if "=" in first and any(word.startswith(assigned) for word in (first, *names)) else None
 
 
-def steps_of(trace: str) -> list[Step]:
+def steps_of(trace: str, home: str) -> list[Step]:
     """Those of the shell itself: what a subshell sets is gone when it ends."""
     steps = []
     files: dict[int, str] = {}
-    for pluses, level, file, line, function, state, command in _TRACED.findall(trace):
-        if not _SUBSHELL.search(state):
+    for pluses, level, file, line, function, subshell, command in _TRACED.findall(trace):
+        if not subshell.isdecimal():
             depth = int(level or len(pluses))
             files = {above: name for above, name in files.items() if above < depth} | {depth: file}
             direct = function in ("", "source", file) and files.get(depth - 1) != file
-            steps.append(Step(file, int(line), command, depth, direct))
+            path = posixpath.normpath(posixpath.join(home, file))
+            # zsh goes on with a command substitution's steps in the same line.
+            steps.append(Step(path, int(line), command.partition("+@")[0], depth, direct))
     return steps
