@@ -1,13 +1,15 @@
 """`put`: takes a path from an expected state to a wanted one, wholly or not at all."""
 
 import errno
+import fcntl
 import os
 import stat
 
-from remedy.agent.core import Refused, heartbeat, op, raw, text, write_all
+from remedy.agent.core import Refused, heartbeat, op, raw, read_up_to, text, write_all
 from remedy.agent.processes import run
 from remedy.agent.reading import new_hash, slurp, state_of, xattrs_of
 from remedy.agent.users import Rights
+from remedy.agent.writers import writers_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -160,27 +162,47 @@ def _signature(name: bytes) -> "Optional[List[int]]":
     return [info.st_ino, info.st_size, info.st_mtime_ns, info.st_ctime_ns]
 
 
-def _overwrite(name: bytes, content: bytes, state: "State") -> None:
-    """For a file whose inode must stay. It grows first, so that a full disk leaves it whole."""
-    old = _whole(name)
-    fd = os.open(name, os.O_WRONLY | os.O_NOFOLLOW)
-    touched = False
+def _overwrite(name: bytes, content: bytes, state: "State", size: int) -> None:
+    """For a file whose inode must stay. What others append to its `size` bytes meanwhile follows `content`.
+
+    It grows first, so that a full disk leaves it whole.
+    """
+    fd = os.open(name, os.O_RDWR | os.O_NOFOLLOW)
+    old, mode, touched = read_up_to(fd, size), stat.S_IMODE(os.fstat(fd).st_mode), False
     try:
-        if len(content) > len(old):
-            os.posix_fallocate(fd, len(old), len(content) - len(old))
+        if mode & 0o044 & ~state["mode"]:  # closed before the new content is in it
+            os.fchmod(fd, state["mode"])
+        theirs = b""
+        if len(content) > size:
+            fcntl.fcntl(fd, fcntl.F_SETFL, os.O_APPEND)
+            write_all(fd, content[size:])
+            theirs = os.pread(fd, os.lseek(fd, 0, os.SEEK_CUR) - len(content), size)
+            fcntl.fcntl(fd, fcntl.F_SETFL, 0)
+        os.lseek(fd, 0, os.SEEK_SET)
         touched = True
-        _fill(fd, content)
-        os.ftruncate(fd, len(content))
+        _fill(fd, content + theirs)
+        if len(content) < size:
+            _close_gap(fd, len(content), size)
         os.fsync(fd)
         _set_metadata(name, state)
     except OSError:
-        os.ftruncate(fd, len(old))
+        if os.fstat(fd).st_size <= max(size, len(content)):  # else another's bytes are at its end
+            os.ftruncate(fd, size)
         if touched:
             os.lseek(fd, 0, os.SEEK_SET)
             _fill(fd, old)
+        _set_metadata(name, {"mode": mode})
         raise
     finally:
         os.close(fd)
+
+
+def _close_gap(fd: int, start: int, end: int) -> None:
+    while os.fstat(fd).st_size > end:
+        part = os.pread(fd, CHUNK, end)
+        write_all(fd, part)
+        start, end = start + len(part), end + len(part)
+    os.ftruncate(fd, start)
 
 
 class _Put:
@@ -228,6 +250,8 @@ class _Put:
     def replace(self, found: "State", state: "State", content: "Optional[bytes]") -> None:
         try:
             _create(self.spare, state, content)
+            if found["kind"] == "file" and writers_of(self.name):
+                raise OSError(errno.EBUSY, "a program has it open for writing, and would lose what it writes")
             self.check_untouched()
             if found["kind"] != "absent" and "directory" in (found["kind"], state["kind"]):
                 _remove(self.name)
@@ -247,14 +271,19 @@ class _Put:
                     self.replace(found, state, content)
                     return
                 except OSError as error:
-                    # A mount point, a folder closed to this user, or an owner that this user cannot give.
+                    # A mount point, a writer, a folder closed to this user, or an owner that it cannot give.
                     if error.errno not in (errno.EBUSY, errno.EACCES, errno.EPERM, errno.EROFS):
                         raise
+        for writer, appends in writers_of(self.name) if len(content) != found["size"] else ():
+            if not appends:  # its next write would land in the middle of the text, or beyond its end
+                raise Refused(
+                    "%s is left alone: %s has it open for writing, and does not append" % (self.path, writer)
+                )
         os.close(os.open(self.torn, os.O_CREAT, 0o600))
         try:
             with self.rights:
                 self.check_untouched()
-                _overwrite(self.name, content, state)
+                _overwrite(self.name, content, state, found["size"])
         finally:
             os.unlink(self.torn)
 

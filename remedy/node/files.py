@@ -112,6 +112,16 @@ class Tree(Read[list[str]], frozen=True):
         return sorted(map(text_of, answer))
 
 
+class Writers(Read[list[str]], frozen=True):
+    """The programs that have a file open for writing."""
+
+    op = "writers"
+    path: str
+
+    def parse(self, answer: Any) -> list[str]:
+        return list(map(str, answer))
+
+
 class File(Target[FileState], PartlyCompared, frozen=True):
     """What is at a path that has no link above it. Resources reach it through `remedy.node.paths`."""
 
@@ -208,7 +218,10 @@ class File(Target[FileState], PartlyCompared, frozen=True):
         )
 
     def undo_obstacle(self, node: View, recorded: Any, going: Container[Target[Any]]) -> str | None:
-        if recorded["kind"] == "directory" or self._observe_like(node).kind != "directory":
+        kind = self._observe_like(node).kind
+        if kind == "file" != recorded["kind"]:
+            return next((f"{name} has it open for writing" for name in node.get(Writers(self.path))), None)
+        if recorded["kind"] == "directory" or kind != "directory":
             return None
         below = node.get(Tree(self.path, self.user))
         staying = (path for path in below if File(_SPARE.sub(r"\1", path)) not in going)

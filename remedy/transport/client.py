@@ -27,7 +27,8 @@ _PARTS: dict[str, tuple[tuple[str, ...], str]] = {
     "sockets": ((), "http http_require"),
     "network": ((), "resolve connect listen unlisten fqdn"),
     "interfaces": ((), "drivers set_mtus watchdog call_off"),
-    "writing": (("processes",), "put validate"),
+    "writers": (("reading",), "writers"),
+    "writing": (("processes", "writers"), "put validate"),
     "journal": (("writing",), "apply settle history"),
 }
 _PART_OF = {op: part for part, (_, ops) in _PARTS.items() for op in ops.split()}
