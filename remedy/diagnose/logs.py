@@ -18,6 +18,9 @@ from remedy.diagnose.scan import Readable, Scan
 from remedy.formats.source import InputError
 
 _HEAD = 512
+# A log packs some 10 to 100 times. Past both limits, the time that it takes has no relation to its size.
+_ALWAYS_UNPACKED = 256 * 2**20
+_MAX_EXPANSION = 200
 _COMPRESSED: dict[bytes, Callable[[Any], Any]] = {
     b"\x1f\x8b": gzip.open,
     b"BZh": bz2.open,
@@ -38,12 +41,28 @@ class _Peeked:
     def __init__(self, stream: Readable) -> None:
         self._stream = stream
         self.head = stream.read(_HEAD)
+        self.given = 0
 
     def read(self, size: int, /) -> bytes:
-        if not self.head:
-            return self._stream.read(size)
-        data, self.head = self.head[:size], self.head[size:]
+        data, self.head = self.head[:size] or self._stream.read(size), self.head[size:]
+        self.given += len(data)
         return data
+
+
+class _Unpacked(_Peeked):
+    """Ends early where a few bytes expand without end. What was read until then still counts."""
+
+    def __init__(self, packed: _Peeked, decompress: Callable[[Any], Any]) -> None:
+        super().__init__(decompress(packed))
+        self._packed = packed
+
+    def read(self, size: int, /) -> bytes:
+        if self.given > max(_ALWAYS_UNPACKED, _MAX_EXPANSION * self._packed.given):
+            raise OSError(
+                f"it unpacks to over {_ALWAYS_UNPACKED >> 20} MiB and {_MAX_EXPANSION} times its size; "
+                "if that is right, unpack it into `remedy diagnose -`"
+            )
+        return super().read(size)
 
 
 def read_logs(scan: Scan, arguments: Sequence[str]) -> list[str]:
@@ -71,7 +90,7 @@ def _read(scan: Scan, file: IO[bytes], name: str, named: bool) -> None:
     log = _Peeked(file)
     for magic, decompress in _COMPRESSED.items():
         if log.head.startswith(magic):
-            log = _Peeked(decompress(log))
+            log = _Unpacked(log, decompress)
     for magics, reason in _REFUSED.items():
         if log.head.startswith(magics):
             raise OSError(reason)

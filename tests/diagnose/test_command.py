@@ -181,3 +181,10 @@ def test_the_manual_lists_every_cause():
 def test_importing_the_package_loads_nothing_heavy():
     code = "import sys, remedy.diagnose; print({'re2', 'pydantic', 'yaml'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
+
+
+def test_a_log_that_expands_without_end_is_cut_off():
+    filler = bz2.compress(b"step 1 of the run went well\n" * 2**16, 1)
+    write("job.log", bz2.compress(ERROR) + filler * 20_000)
+    result = run("job.log", "--json")
+    assert result.exit_code == 3 and "over 256 MiB" in json.loads(result.stdout)["unread"][0]
