@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
-from remedy.engine.host import Failed, Host
+from remedy.engine.host import Host
 from remedy.engine.journal_log import Entry, LoggedRun
 from remedy.engine.results import TaskReport
+from remedy.node.errors import TaskError
 from remedy.node.view import View
+
+# The whole node's trouble, not a task's, so that no `ignore_errors`, `rescue` or `always` goes on to write.
+_STUCK = "no task was run, because a half-made change could not be taken back"
 
 
 def deal_with_cut_off_runs(host: Host) -> None:
@@ -55,7 +59,7 @@ def _take_back(host: Host, run: LoggedRun, entries: list[Entry], report: TaskRep
         else:
             report.reach("failed", f"its half-made change to {entry.label} cannot be undone: {error}")
     if report.status == "failed":
-        raise Failed(report)
+        raise TaskError(_STUCK)
 
 
 def _spare_work(host: Host, entries: list[Entry], report: TaskReport) -> None:
@@ -64,4 +68,4 @@ def _spare_work(host: Host, entries: list[Entry], report: TaskReport) -> None:
         target = entry.target()
         if target and (hold := target.undo_hold(View.of_targets(host.name, host.seen))):
             report.reach("failed", f"its half-made change is taken back only with --disrupt: {hold.reason}")
-            raise Failed(report)
+            raise TaskError(_STUCK)

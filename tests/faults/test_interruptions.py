@@ -244,3 +244,17 @@ def test_ctrl_c_gives_up_a_start_that_hangs_on_this_machine(lab, tmp_path):
     finally:
         (tmp_path / "over").touch()
     assert (status, host["message"]) == (1, "interrupted")
+
+
+@pytest.mark.parametrize("tasks", ["{%s, ignore_errors: true}, %s", "{block: [%s], always: [%s]}"])
+def test_no_keyword_lets_a_run_write_past_a_change_that_cannot_be_taken_back(node, remedy, tripwire, tasks):
+    controller = tripwire.start("_create")
+    tripwire.release(kill=True)
+    controller.communicate()
+    # As if it had been a change to something else, whose undo now fails.
+    node.run("""sed -i 's/"kind": "file", "fields"/"kind": "other", "fields"/' /var/lib/remedy/runs/*/log
+        echo theirs >/srv/a""")
+    tasks %= ("copy: {dest: /srv/c, content: x}", "copy: {dest: /srv/d, content: x}")
+    result = remedy("apply", f"- {{hosts: nodes, become: true, tasks: [{tasks}]}}")
+    assert result.status == 1 and "cannot be undone" in result.tasks()[0]["message"]
+    assert node.sh("ls /srv") == "a\nb"
