@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TypedDict, Unpack
 
 from remedy.engine import operations
+from remedy.engine.no_inventory import NOTICE, falls_back, refuse_to_change
 from remedy.engine.options import DEFAULT_FORKS, Options
 from remedy.engine.results import ChangeReport, Exit, HostReport, RunReport, TaskReport
 from remedy.formats.source import InputError, Items, Origin, Table, suggestion
@@ -44,7 +45,12 @@ def audit(playbooks: Sources, inventory: Sources | None = None, **settings: Unpa
 
     Raises `InputError` before connecting. A node's trouble is in the report.
     """
-    return operations.audit(*_load(playbooks, inventory, settings))
+    loaded, nodes, options = _load(playbooks, inventory, settings)
+    report = operations.audit(loaded, nodes, options)
+    if inventory is None and falls_back((), options.limit, loaded.plays):
+        for host in report.hosts.values():
+            host.notes.append(NOTICE)
+    return report
 
 
 def apply(
@@ -55,7 +61,10 @@ def apply(
     **settings: Unpack[Settings],
 ) -> RunReport:
     """Fixes and verifies. `confirm` is shown the plan first, and only what it accepts is done."""
-    return operations.apply(*_load(playbooks, inventory, settings), confirm=confirm)
+    loaded, nodes, options = _load(playbooks, inventory, settings)
+    if inventory is None and falls_back((), options.limit, loaded.plays):
+        raise refuse_to_change()
+    return operations.apply(loaded, nodes, options, confirm=confirm)
 
 
 def _load(

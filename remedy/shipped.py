@@ -14,6 +14,15 @@ def default_inventory() -> str:
     return os.environ.get("REMEDY_INVENTORY") or str(own if own.exists() else ROOT / own)
 
 
+def is_placeholder(inventory: str) -> bool:
+    """Whether it is the shipped one, or an unedited copy, which lists this machine for want of a cluster."""
+    path = Path(inventory)
+    try:
+        return path.is_file() and path.read_bytes() == (ROOT / "inventory/hosts.yml").read_bytes()
+    except OSError:
+        return False
+
+
 def playbook_names() -> list[str]:
     return sorted(path.stem for path in (ROOT / "playbooks").glob("*.yml"))
 

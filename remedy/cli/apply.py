@@ -44,14 +44,17 @@ def _apply(
     verbose: int,
     **fleet: Any,
 ) -> None:
+    from remedy.engine.no_inventory import falls_back, refuse_to_change
     from remedy.engine.operations import apply, load_playbooks
     from remedy.engine.saved_plan import load_plan
 
     options, output = engine_options(**fleet, verbosity=verbose), Output(as_json=as_json, verbose=verbose)
     loaded = load_playbooks(playbooks, options.extra_vars)
+    if falls_back(sources, options.limit, loaded.plays):
+        raise refuse_to_change()
     report = apply(
         loaded,
-        open_inventory(sources, loaded.folders),
+        open_inventory(sources, loaded.folders, announce=False),
         options,
         plan=load_plan(plan) if plan else None,
         confirm=output.confirm if ask else None,

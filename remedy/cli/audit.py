@@ -27,12 +27,14 @@ def run_audit(
     **fleet: Any,
 ) -> None:
     from remedy.engine.fleet import Fleet
+    from remedy.engine.no_inventory import NOTICE, falls_back
     from remedy.engine.operations import audit_fleet, load_playbooks
     from remedy.engine.saved_plan import save_plan
 
     options, output = engine_options(**fleet, verbosity=verbose), Output(as_json=as_json, verbose=verbose)
     loaded = load_playbooks(playbooks, options.extra_vars)
-    inventory = open_inventory(sources, loaded.folders)
+    unasked = not local and falls_back(sources, options.limit, loaded.plays)
+    inventory = open_inventory(sources, loaded.folders, announce=unasked)
     if watch:
         options = replace(options, watch=None)  # the status line would spin between rounds too
     if local:
@@ -50,6 +52,10 @@ def run_audit(
 
             WatchOutput(as_json=as_json, verbose=verbose).follow(rounds(loaded, nodes, watch))
         report = audit_fleet(loaded, nodes, out is not None, output.progress)
+    if unasked:
+        click.get_current_context().params["sources"] = ("localhost,",)  # for the `apply` that is suggested
+        for host in report.hosts.values():
+            host.notes.append(NOTICE)
     if out and not report.interrupted:
         save_plan(out, report, list(playbooks))
     output.finish(report)

@@ -101,10 +101,17 @@ def on_terminal() -> bool:
     return sys.stdin.isatty() and sys.stderr.isatty()
 
 
-def open_inventory(sources: Sequence[str], playbook_folders: Sequence[Path] = ()) -> Inventory:
+def open_inventory(
+    sources: Sequence[str], playbook_folders: Sequence[Path] = (), *, announce: bool = True
+) -> Inventory:
     from remedy.inventory import load_inventory
     from remedy.shipped import default_inventory
 
+    if announce and not sources:
+        from remedy.engine.no_inventory import NOTICE, falls_back
+
+        if falls_back(sources, click.get_current_context().params.get("limit")):
+            click.echo(f"note: {NOTICE}", err=True)
     return load_inventory(sources or [default_inventory()], playbook_folders)
 
 

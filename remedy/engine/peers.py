@@ -94,16 +94,21 @@ class Stage:
         if name not in wanted:
             wanted.add(name)
             if len(wanted) > 2:  # a loop over the fleet, which would otherwise read one node after another
-                self.crowd.once((self, "read ahead", reader), partial(self._read_ahead, reader))
+                self.crowd.once(
+                    (self, "read ahead", reader), partial(self._read_ahead, reader, self.cohort.names)
+                )
+            # Others need a login of their own, so no more of them are guessed at than were asked for.
+            if (asked := len(wanted)) >= 8 and asked.bit_count() == 1:
+                self._read_ahead(reader, [each for each in self._whole if each not in wanted][:asked])
         return self._read_once(name, reader)
 
     def _read_once(self, name: str, reader: Reader) -> object:
         peers = Peers(self)
         return self.crowd.once((self, name, reader), lambda: peers.gather([name], reader)[name])
 
-    def _read_ahead(self, reader: Reader) -> None:
+    def _read_ahead(self, reader: Reader, names: Sequence[str]) -> None:
         pool = ThreadPoolExecutor(self.crowd.forks)
-        for name in self._whole:
+        for name in names:
             pool.submit(self._read_once, name, reader)
         pool.shutdown(wait=False)
 

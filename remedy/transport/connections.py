@@ -45,6 +45,7 @@ class Connections:
         self._lock = threading.Lock()
         self._ssh_fleet: SshFleet | None = None
         self._shells: weakref.WeakSet[Shell] = weakref.WeakSet()  # a watch opens them without end
+        self._closed = False
 
     def check_settings(self, hosts: Iterable[str]) -> None:
         """Refuse the connection variables that are wrong on any controller."""
@@ -68,6 +69,7 @@ class Connections:
 
     def open(self, host: str, *, become: bool) -> Connection:
         """`become` is that of the first program, whose command can then travel with the login."""
+        self._refuse_when_closed()
         try:
             settings, machine = self._settings_of(host), self._machine_of(host)
             self._allow_open_files()
@@ -77,15 +79,23 @@ class Connections:
             raise Unreachable(str(error)) from None
         with self._lock:
             self._shells.add(shell)
+        self._refuse_when_closed()
         return Container(settings, shell, machine) if settings.kind == "docker" else Machine(shell, settings)
 
     def close(self) -> None:
         with self._lock:
+            self._closed = True
             shells, self._shells = list(self._shells), weakref.WeakSet()
         for shell in shells:
             shell.close()
         if self._ssh_fleet:
             self._ssh_fleet.close()
+
+    def _refuse_when_closed(self) -> None:
+        """A read that was started on a guess may come after the run's end."""
+        if self._closed:
+            self.close()
+            raise Unreachable("the run has ended")
 
     def _settings_of(self, host: str) -> HostSettings:
         if host not in self._settings:
