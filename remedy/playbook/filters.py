@@ -19,8 +19,17 @@ import yaml
 from remedy.formats.source import InputError, Text, typed
 from remedy.formats.yaml_source import parse_yaml
 from remedy.playbook.evaluation import Mark, Omit, current
+from remedy.playbook.layout_filters import comment, human_readable, human_to_bytes
+from remedy.playbook.signatures import one_of, takes
 
-_UNITS = "BKMGTPEZY"
+_ESCAPES: dict[str, Callable[[str], str]] = {
+    "python": re.escape,
+    "posix_basic": lambda text: "".join("\\" * (each in "\\^$.*[]") + each for each in text),
+}
+_YAML_OPTIONS = (
+    *("indent", "width", "sort_keys", "default_flow_style", "default_style", "canonical"),
+    *("explicit_start", "explicit_end", "line_break", "allow_unicode"),
+)
 
 
 def plain(value: Any) -> Any:
@@ -81,8 +90,10 @@ def _regex_replace(
 _compile = pattern
 
 
-def _regex_search(value: Any, regex: str, *groups: str, **flags: bool) -> Any:
-    match = pattern(regex, **flags).search(str(value))
+def _regex_search(
+    value: Any, regex: str, *groups: str, ignorecase: bool = False, multiline: bool = False
+) -> Any:
+    match = pattern(regex, ignorecase, multiline).search(str(value))
     if not match or not groups:
         return match[0] if match else None
     names = [re.fullmatch(r"\\(\d+)|\\g<(\w+)>", group) for group in groups]
@@ -95,17 +106,43 @@ def _regex_findall(value: Any, regex: str, multiline: bool = False, ignorecase: 
     return plain(pattern(regex, ignorecase, multiline).findall(str(value)))
 
 
-def _to_json(value: Any, **options: Any) -> str:
-    return json.dumps(plain(value), **options)
+@takes(re_type=_ESCAPES)
+def _regex_escape(value: Any, re_type: str = "python") -> str:
+    one_of("re_type", re_type, _ESCAPES)
+    return _ESCAPES[re_type](str(value))
 
 
-def _to_nice_json(value: Any, indent: int = 4, sort_keys: bool = True, **options: Any) -> str:
-    return _to_json(value, indent=indent, sort_keys=sort_keys, **options)
+def _to_json(
+    value: Any,
+    *,
+    indent: int | str | None = None,
+    sort_keys: bool = False,
+    separators: tuple[str, str] | None = None,
+    ensure_ascii: bool = True,
+    allow_nan: bool = True,
+    skipkeys: bool = False,
+) -> str:
+    layout: Any = {"indent": indent, "sort_keys": sort_keys, "separators": separators}
+    return json.dumps(
+        plain(value), ensure_ascii=ensure_ascii, allow_nan=allow_nan, skipkeys=skipkeys, **layout
+    )
 
 
+def _to_nice_json(
+    value: Any, indent: int = 4, sort_keys: bool = True, *, ensure_ascii: bool = True, allow_nan: bool = True
+) -> str:
+    return _to_json(value, indent=indent, sort_keys=sort_keys, ensure_ascii=ensure_ascii, allow_nan=allow_nan)
+
+
+@takes(named=_YAML_OPTIONS)
 def _to_yaml(value: Any, **options: Any) -> str:
     options = {"allow_unicode": True, "default_flow_style": None, **options}
     return str(yaml.dump(plain(value), Dumper=yaml.CSafeDumper, **options))
+
+
+@takes(named=_YAML_OPTIONS)
+def _to_nice_yaml(value: Any, indent: int = 4, **options: Any) -> str:
+    return _to_yaml(value, **{"indent": indent, "default_flow_style": False, **options})
 
 
 def _from_yaml(text: Any) -> Any:
@@ -148,9 +185,9 @@ _LIST_MERGES: dict[str, Callable[[list[Any], list[Any]], list[Any]]] = {
 }
 
 
+@takes(list_merge=_LIST_MERGES)
 def _combine(*mappings: Any, recursive: bool = False, list_merge: str = "replace") -> dict[Any, Any]:
-    if list_merge not in _LIST_MERGES:
-        raise ValueError(f"list_merge is one of {', '.join(_LIST_MERGES)}")
+    one_of("list_merge", list_merge, _LIST_MERGES)
     merged: dict[Any, Any] = {}
     for mapping in flatten(mappings, levels=1):
         merged = _merge(merged, _mapping(mapping, "combine"), recursive, list_merge)
@@ -176,7 +213,7 @@ def _items2dict(items: Any, key_name: str = "key", value_name: str = "value") ->
 def flatten(items: Iterable[Any], levels: int | None = None, skip_nulls: bool = True) -> list[Any]:
     flat = []
     for item in items:
-        if isinstance(item, list | tuple) and levels != 0:
+        if isinstance(item, list | tuple) and (levels is None or levels >= 1):
             flat += flatten(item, None if levels is None else levels - 1, skip_nulls)
         elif not (skip_nulls and (item is None or (isinstance(item, str) and item in ("None", "null")))):
             flat.append(item)
@@ -219,14 +256,14 @@ def _extract(environment: jinja2.Environment, key: Any, container: Any, morekeys
     return container
 
 
-def _subelements(items: Any, path: str | Sequence[str], skip_missing: bool = False) -> list[list[Any]]:
+def _subelements(items: Any, subelements: str | Sequence[str], skip_missing: bool = False) -> list[list[Any]]:
     pairs = []
     for item in items.values() if isinstance(items, Mapping) else items:
         inner = item
-        for key in path.split(".") if isinstance(path, str) else path:
+        for key in subelements.split(".") if isinstance(subelements, str) else subelements:
             inner = inner.get(key, {}) if skip_missing else inner[key]
         if not isinstance(inner, list) and inner != {}:
-            raise TypeError(f"'{path}' is not a list")
+            raise TypeError(f"'{subelements}' is not a list")
         pairs += [[item, each] for each in inner]
     return pairs
 
@@ -235,36 +272,17 @@ def _hash(value: Any, hashtype: str = "sha1") -> str:
     return hashlib.new(hashtype, str(value).encode(errors="surrogateescape")).hexdigest()
 
 
-def _b64encode(value: Any, encoding: str = "utf-8") -> str:
-    return base64.b64encode(str(value).encode(encoding, "surrogateescape")).decode()
+def _b64encode(value: Any, encoding: str = "utf-8", urlsafe: bool = False) -> str:
+    data = str(value).encode(encoding, "surrogateescape")
+    return base64.b64encode(data, b"-_" if urlsafe else None).decode()
 
 
-def _b64decode(value: Any, encoding: str = "utf-8") -> str:
-    return base64.b64decode(str(value)).decode(encoding, "surrogateescape")
+def _b64decode(value: Any, encoding: str = "utf-8", urlsafe: bool = False) -> str:
+    return base64.b64decode(str(value), b"-_" if urlsafe else None).decode(encoding, "surrogateescape")
 
 
-def _human_to_bytes(size: Any, default_unit: str = "B") -> int:
-    match = re.fullmatch(r"\s*(\d*\.?\d+)\s*(?:([KMGTPEZYkmgtpezy])B?|(B))?\s*", str(size))
-    if not match:
-        raise ValueError(f"'{size}' is not a size such as 16G")
-    unit = match[2] or match[3] or default_unit[0]
-    return round(float(match[1]) * int(1024 ** _UNITS.index(unit.upper())))
-
-
-def _human_readable(size: float, unit: str | None = None) -> str:
-    fitting = max((power for power in range(len(_UNITS)) if size >= 1024**power), default=0)
-    power = _UNITS.index(unit[0].upper()) if unit else fitting
-    return f"{size / 1024**power:.2f} {_UNITS[power] + 'B' if power else 'Bytes'}"
-
-
-def _comment(text: str, style: str = "plain", decoration: str | None = None) -> str:
-    mark = decoration or {"plain": "# ", "erlang": "% ", "c": "// "}[style]
-    lines = [mark + line if line else mark.rstrip() for line in ("", *text.split("\n"), "")]
-    return "\n".join(lines)
-
-
-def _lists(function: Callable[..., Iterable[Any]]) -> Callable[..., list[list[Any]]]:
-    return lambda *arguments, **named: [list(each) for each in function(*arguments, **named)]
+def _lists(rows: Iterable[Iterable[Any]]) -> list[list[Any]]:
+    return [list(each) for each in rows]
 
 
 FILTERS: dict[str, Callable[..., Any]] = {
@@ -272,21 +290,21 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "string": lambda value: str(plain(value)),
     "mandatory": _mandatory,
     "ternary": _ternary,
-    "type_debug": lambda value: "str" if isinstance(value, str) else type(value).__name__,
+    "type_debug": lambda value: (
+        next((kind for kind in (str, dict) if isinstance(value, kind)), type(value)).__name__
+    ),
     "regex_replace": _regex_replace,
     "regex_search": _regex_search,
     "regex_findall": _regex_findall,
-    "regex_escape": lambda value: re.escape(str(value)),
-    "split": lambda value, *arguments, **named: str.split(value, *arguments, **named),
+    "regex_escape": _regex_escape,
+    "split": lambda value, sep=None, maxsplit=-1: str.split(value, sep, maxsplit),
     "quote": lambda value: shlex.quote("" if value is None else str(value)),
-    "comment": _comment,
+    "comment": comment,
     "to_json": _to_json,
     "to_nice_json": _to_nice_json,
-    "from_json": json.loads,
+    "from_json": lambda text, *, strict=True: json.loads(text, strict=strict),
     "to_yaml": _to_yaml,
-    "to_nice_yaml": lambda value, indent=4, **options: _to_yaml(
-        value, **{"indent": indent, "default_flow_style": False, **options}
-    ),
+    "to_nice_yaml": _to_nice_yaml,
     "from_yaml": _from_yaml,
     "basename": posixpath.basename,
     "dirname": posixpath.dirname,
@@ -311,12 +329,12 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "intersect": lambda items, others: _distinct(_select(items, others, True)),
     "difference": lambda items, others: _distinct(_select(items, others, False)),
     "symmetric_difference": lambda one, two: _distinct(_select(one, two, False) + _select(two, one, False)),
-    "zip": _lists(zip),
-    "zip_longest": _lists(itertools.zip_longest),
-    "product": _lists(itertools.product),
-    "combinations": _lists(itertools.combinations),
-    "pow": math.pow,
-    "log": math.log,
-    "human_to_bytes": _human_to_bytes,
-    "human_readable": _human_readable,
+    "zip": lambda *lists, strict=False: _lists(zip(*lists, strict=strict)),
+    "zip_longest": lambda *lists, fillvalue=None: _lists(itertools.zip_longest(*lists, fillvalue=fillvalue)),
+    "product": lambda *lists, repeat=1: _lists(itertools.product(*lists, repeat=repeat)),
+    "combinations": lambda items, r: _lists(itertools.combinations(items, r)),
+    "pow": lambda x, y: math.pow(x, y),
+    "log": lambda x, base=math.e: math.log10(x) if base == 10 else math.log(x, base),
+    "human_to_bytes": human_to_bytes,
+    "human_readable": human_readable,
 }

@@ -8,8 +8,9 @@ from typing import Any
 
 from remedy.formats.source import InputError, Unsupported, read_text, suggestion
 from remedy.playbook.evaluation import UndefinedError, current, settle
-from remedy.playbook.names import builtin_name
+from remedy.playbook.names import JINJA_OPTIONS, builtin_name
 from remedy.playbook.scope import ABSENT, nearest_name
+from remedy.playbook.signatures import misfit, one_of, takes
 
 
 def _env(name: str, default: Any = "") -> Any:
@@ -22,9 +23,11 @@ def _file(name: str, lstrip: bool = False, rstrip: bool = True) -> str:
     return text.rstrip() if rstrip else text
 
 
+@takes(named=("convert_data", *JINJA_OPTIONS))
 def _template(name: str, template_vars: dict[str, Any] | None = None, **options: Any) -> str:
+    options.pop("convert_data", None)  # it has no effect in Ansible either
     scope = current.scope.over(template_vars or {})
-    return scope.render_file(scope.find(name, "templates"), **options)
+    return scope.render_file(scope.find(name, "templates"), name, **options)
 
 
 def _vars(name: str, default: Any = ABSENT) -> Any:
@@ -41,9 +44,10 @@ def _query(name: str, /, *terms: Any, errors: str = "strict", **options: Any) ->
     short = builtin_name(name)
     if short not in LOOKUPS:
         raise ValueError(f"the lookup '{name}' is not supported{suggestion(name, LOOKUPS)}")
-    if errors not in ("strict", "warn", "ignore"):
-        raise ValueError("errors is one of strict, warn and ignore")
+    one_of("errors", errors, ("strict", "warn", "ignore"))
     options.pop("wantlist", None)
+    if options and (cause := misfit(LOOKUPS[short], (), options)):
+        raise ValueError(f"the lookup '{name}' {cause}")
     try:
         return [LOOKUPS[short](term, **options) for term in settle(terms)]
     except InputError as error:

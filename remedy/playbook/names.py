@@ -1,4 +1,10 @@
-"""Names that playbooks may write with or without Ansible's prefix."""
+"""Names that playbooks write: Jinja's options, and those that may have Ansible's prefix."""
+
+JINJA_OPTIONS = {
+    **dict.fromkeys(["trim_blocks", "lstrip_blocks", "keep_trailing_newline"], bool),
+    **{f"{tag}_{end}_string": str for tag in ("block", "variable", "comment") for end in ("start", "end")},
+    **dict.fromkeys(["newline_sequence", "line_statement_prefix", "line_comment_prefix"], str),
+}
 
 
 def builtin_name(name: str) -> str:

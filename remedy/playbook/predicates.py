@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from remedy.playbook.filters import pattern, to_bool
+from remedy.playbook.signatures import one_of, takes
 
 _COMPARISONS = {
     spelling: compare
@@ -21,6 +22,9 @@ _COMPARISONS = {
     )
     for spelling in spellings.split()
 }
+_EQUALITIES = (operator.eq, operator.ne)
+_VERSION_TYPES = ("loose", "strict", "semver", "semantic")
+_MATCH_TYPES = ("match", "search", "fullmatch")
 _SEMANTIC = re.compile(r"(\d+)\.(\d+)\.(\d+)(?:-([0-9A-Za-z.-]+))?(?:\+[0-9A-Za-z.-]+)?")
 _STRICT = re.compile(r"(\d+)\.(\d+)(?:\.(\d+))?(?:([ab])(\d+))?")
 
@@ -32,8 +36,6 @@ def _parts(words: list[str]) -> list[tuple[int, int, str]]:
 def _version_key(version: str, kind: str) -> Any:
     if kind == "loose":
         return _parts(re.findall(r"\d+|[a-z]+|[^\da-z.]+", version))
-    if kind not in ("strict", "semver", "semantic"):
-        raise ValueError(f"the version_type '{kind}' is not supported")
     match = (_STRICT if kind == "strict" else _SEMANTIC).fullmatch(version)
     if not match:
         raise ValueError(f"'{version}' is not a {kind} version")
@@ -41,25 +43,32 @@ def _version_key(version: str, kind: str) -> Any:
     return [int(number or 0) for number in match.groups()[:3]], not early, _parts(early)
 
 
+@takes(operator=_COMPARISONS, version_type=_VERSION_TYPES)
 def _version(
     value: Any, version: Any, operator: str = "eq", strict: bool = False, version_type: str | None = None
 ) -> bool:
-    if operator not in _COMPARISONS:
-        raise ValueError(f"'{operator}' is not one of {', '.join(_COMPARISONS)}")
+    one_of("operator", operator, _COMPARISONS)
     if value in ("", None) or version in ("", None):
         raise ValueError("a version cannot be empty")
     kind = version_type or ("strict" if strict else "loose")
-    return bool(_COMPARISONS[operator](_version_key(str(value), kind), _version_key(str(version), kind)))
+    one_of("version_type", kind, _VERSION_TYPES)
+    one, other = (_version_key(str(each), kind) for each in (value, version))
+    if kind == "loose" and _COMPARISONS[operator] not in _EQUALITIES:
+        # Only the vendor knows: CANN's 8.0.RC3 came before 8.0.0.
+        differing = next((pair for pair in zip(one, other, strict=False) if pair[0] != pair[1]), None)
+        if differing and differing[0][0] != differing[1][0]:
+            raise ValueError(f"'{value}' and '{version}' have no order: they part at a number and a word")
+    return bool(_COMPARISONS[operator](one, other))
 
 
 def _matcher(default: str) -> Callable[..., bool]:
     compiled = pattern
 
+    @takes(match_type=_MATCH_TYPES)
     def test(
         value: Any, pattern: str, ignorecase: bool = False, multiline: bool = False, match_type: str = default
     ) -> bool:
-        if match_type not in ("match", "search", "fullmatch"):
-            raise ValueError("match_type is one of match, search and fullmatch")
+        one_of("match_type", match_type, _MATCH_TYPES)
         return getattr(compiled(pattern, ignorecase, multiline), match_type)(str(value)) is not None
 
     return test
@@ -77,7 +86,7 @@ def _outcome(key: str, wanted: bool = True) -> Callable[[Any], bool]:
 
 
 def _truthy(value: Any, convert_bool: bool = False) -> bool:
-    if convert_bool and str(value).lower() in ("no", "off", "false", "0", "n", "f"):
+    if convert_bool and str(value).strip().lower() in ("no", "off", "false", "0", "n", "f"):
         return to_bool(value)
     return bool(value)
 

@@ -21,11 +21,14 @@ from remedy.playbook.lookups import LOOKUP_FUNCTIONS, LOOKUPS
 from remedy.playbook.names import builtin_name
 from remedy.playbook.predicates import TESTS
 from remedy.playbook.scope import ABSENT, Scope, nearest_name
+from remedy.playbook.signatures import UNKNOWN, misfit
 
 _GLOBALS = {**jinja2.defaults.DEFAULT_NAMESPACE, "range": safe_range, **LOOKUP_FUNCTIONS}
 _MAPPING_METHODS = frozenset({"get", "items", "keys", "values"})
 _JINJA_NAMES = frozenset({"loop", "caller", "varargs", "kwargs", "self", "super"})
 _TAKE_UNDEFINED = frozenset({"default", "d", "mandatory", "ternary", "defined", "undefined"})
+# Which argument of these filters is the name of another filter, or of a test.
+_NAMES_ANOTHER = {"map": 0, "select": 0, "reject": 0, "selectattr": 1, "rejectattr": 1}
 _MAX_REPEAT = 2**24
 _MAX_POWER_BITS = 2**16
 
@@ -91,7 +94,7 @@ class _Context(Context):
 
 class _Generator(NativeCodeGenerator):
     def visit_Template(self, node: nodes.Template, frame: Any = None) -> None:
-        _refuse_unknown_names(node)
+        _refuse_unsupported(node)
         self.assigned = {
             *_JINJA_NAMES,
             *(name.name for name in node.find_all(nodes.Name) if name.ctx != "load"),
@@ -128,30 +131,37 @@ class _Generator(NativeCodeGenerator):
         return node.data
 
 
-def _refuse_unknown_names(template: nodes.Template) -> None:
-    def need(kind: str, name: nodes.Node | str, known: Iterable[str], line: int) -> None:
-        word = name.value if isinstance(name, nodes.Const) else name
-        if isinstance(word, str) and builtin_name(word) not in known:
-            cause = f"the {kind} '{word}' is not supported{suggestion(word, known)}"
-            raise jinja2.TemplateAssertionError(cause, line)
-
+def _refuse_unsupported(template: nodes.Template) -> None:
     for node in template.find_all((nodes.Filter, nodes.Test, nodes.Call)):
-        if isinstance(node, nodes.Test):
-            need("test", node.name, _TESTS, node.lineno)
+        assert isinstance(node, nodes.Filter | nodes.Test | nodes.Call)
+        given = [_constant(each) for each in node.args]
+        named = {str(each.key): _constant(each.value) for each in node.kwargs}
+        if not isinstance(node, nodes.Call):
+            _refuse_use("test" if isinstance(node, nodes.Test) else "filter", node.name, given, named, node)
             node.name = builtin_name(node.name)
-        elif isinstance(node, nodes.Filter):
-            need("filter", node.name, _FILTERS, node.lineno)
-            node.name = builtin_name(node.name)
-            position = {"map": 0, "select": 0, "reject": 0, "selectattr": 1, "rejectattr": 1}.get(node.name)
-            if position is not None and len(node.args) > position:
-                kind, known = ("filter", _FILTERS) if node.name == "map" else ("test", _TESTS)
-                need(kind, node.args[position], known, node.lineno)
-        elif isinstance(node, nodes.Call) and node.args and _is_lookup(node.node):
-            need("lookup", node.args[0], LOOKUPS, node.lineno)
+        elif given and isinstance(node.node, nodes.Name) and node.node.name in LOOKUP_FUNCTIONS:
+            options = {name: value for name, value in named.items() if name not in ("errors", "wantlist")}
+            _refuse_use("lookup", given[0], [], options, node)
 
 
-def _is_lookup(function: nodes.Node) -> bool:
-    return isinstance(function, nodes.Name) and function.name in LOOKUP_FUNCTIONS
+def _refuse_use(kind: str, word: object, given: list[Any], named: dict[str, Any], node: Any) -> None:
+    if not isinstance(word, str):
+        return
+    name, known = builtin_name(word), {"filter": _FILTERS, "test": _TESTS, "lookup": LOOKUPS}[kind]
+    if name not in known:
+        cause: str | None = f"is not supported{suggestion(word, known)}"
+    else:
+        cause = None if node.dyn_args or node.dyn_kwargs else misfit(known[name], given, named)
+    if cause:
+        raise jinja2.TemplateAssertionError(f"the {kind} '{word}' {cause}", node.lineno)
+    if kind == "filter" and len(given) > (position := _NAMES_ANOTHER.get(name, len(given))):
+        _refuse_use(
+            "filter" if name == "map" else "test", given[position], given[position + 1 :], named, node
+        )
+
+
+def _constant(node: nodes.Node) -> Any:
+    return node.value if isinstance(node, nodes.Const) else UNKNOWN
 
 
 def _eager(value: Any) -> Any:
@@ -170,7 +180,12 @@ def _strict(name: str, function: Callable[..., Any], passes_on: bool) -> Callabl
                 if passes_on:
                     return argument
                 raise argument.complain()
-        return _eager(function(*arguments, **named))
+        try:
+            return _eager(function(*arguments, **named))
+        except TypeError:  # the load could not tell, where the name or the arguments are in a variable
+            if cause := misfit(function, arguments[1 + hasattr(function, "jinja_pass_arg") :], named):
+                raise TypeError(f"'{name}' {cause}") from None
+            raise
 
     return call
 

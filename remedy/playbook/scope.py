@@ -114,10 +114,11 @@ class Scope(Mapping[str, object]):
     def holds(self, conditions: Sequence[Text]) -> bool:
         return all(self._holds(condition) for condition in conditions)
 
-    def render_file(self, path: Path, **jinja_options: Any) -> str:
+    def render_file(self, path: Path, name: str = "", **jinja_options: Any) -> str:
+        """`name` is the file as the task wrote it."""
         from remedy.playbook import template_files
 
-        return template_files.render(self, path, jinja_options)
+        return template_files.render(self, path, name or str(path), jinja_options)
 
     def find(self, name: str, kind: Literal["files", "templates"]) -> Path:
         """The file or folder `name`: in each folder's `kind` subfolder, then in the folder itself."""

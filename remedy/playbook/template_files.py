@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import os
 import traceback
 from collections.abc import Callable, Mapping
 from functools import lru_cache
@@ -14,6 +15,7 @@ import jinja2
 from remedy.formats.source import InputError, Origin, Unsupported, read_text, similar_file, suggestion
 from remedy.node.errors import Interruption
 from remedy.playbook.evaluation import current
+from remedy.playbook.names import JINJA_OPTIONS
 from remedy.playbook.sandbox import Sandbox, as_text
 from remedy.playbook.scope import Scope
 from remedy.playbook.templating import (
@@ -25,11 +27,6 @@ from remedy.playbook.templating import (
 )
 
 _HEADER = "#jinja2:"
-_OPTIONS = {
-    **dict.fromkeys(["trim_blocks", "lstrip_blocks", "keep_trailing_newline"], bool),
-    **{f"{tag}_{end}_string": str for tag in ("block", "variable", "comment") for end in ("start", "end")},
-    **dict.fromkeys(["newline_sequence", "line_statement_prefix", "line_comment_prefix"], str),
-}
 
 
 class _Loader(jinja2.BaseLoader):
@@ -63,12 +60,13 @@ def check(scope: Scope, path: Path, options: Mapping[str, Any]) -> None:
     _run(scope, path, options, lambda template: "")
 
 
-def render(scope: Scope, path: Path, options: Mapping[str, Any]) -> str:
+def render(scope: Scope, path: Path, name: str, options: Mapping[str, Any]) -> str:
     def output(template: jinja2.Template) -> str:
         text = "".join(template.root_render_func(template.new_context()))
         return with_last_newlines(text, _read(path, _stamp(path))[1], template.environment.newline_sequence)
 
-    fallbacks = {"ansible_managed": "Ansible managed", "template_path": str(path)}
+    fallbacks = {"ansible_managed": "Ansible managed", "template_path": str(name)}
+    fallbacks["template_fullpath"] = os.path.abspath(path)
     return _run(Scope((*scope.layers, fallbacks), scope.folders), path, options, output)
 
 
@@ -133,18 +131,18 @@ def _read(path: Path, stamp: object) -> tuple[dict[str, Any], int]:
 
 def _option(pair: str, origin: Origin) -> tuple[str, Any]:
     name, _, written = (part.strip() for part in pair.partition(":"))
-    if name not in _OPTIONS:
-        raise InputError(f"'{name}' is not a Jinja option{suggestion(name, _OPTIONS)}", origin)
+    if name not in JINJA_OPTIONS:
+        raise InputError(f"'{name}' is not a Jinja option{suggestion(name, JINJA_OPTIONS)}", origin)
     value: object
-    if _OPTIONS[name] is bool:
+    if JINJA_OPTIONS[name] is bool:
         value = {"true": True, "false": False}.get(written.strip("'\"").lower())
     else:
         try:
             value = ast.literal_eval(written)
         except (ValueError, SyntaxError, TypeError):
             value = None
-    if not isinstance(value, _OPTIONS[name]) or value == "":
+    if not isinstance(value, JINJA_OPTIONS[name]) or value == "":
         raise InputError(
-            f"'{name}' takes {'True or False' if _OPTIONS[name] is bool else 'quoted text'}", origin
+            f"'{name}' takes {'True or False' if JINJA_OPTIONS[name] is bool else 'quoted text'}", origin
         )
     return name, value

@@ -61,7 +61,7 @@ class Template(DeliveryResource):
         if self.force or not file.exists:
             source = node.variables.find(self.src, "templates")
             options = {name: getattr(self, name) for name in self.model_fields_set & _JINJA_OPTIONS}
-            content = encoded(node.variables.render_file(source, **options), self.output_encoding)
+            content = encoded(node.variables.render_file(source, self.src, **options), self.output_encoding)
             parcel = Parcel(content, stat.S_IMODE(source.stat().st_mode) if self.mode == PRESERVE else None)
             yield from self.deliver(file, parcel, parents=self.dest.endswith("/"))
         yield self.receipt(file, parcel)
