@@ -10,7 +10,7 @@ from remedy.formats.source import BOOLEANS, InputError, Origin, origin_of
 from remedy.node.errors import TaskError
 from remedy.node.reads import LOGIN
 from remedy.node.view import View
-from remedy.playbook.plays import Entry, Loop
+from remedy.playbook.plays import Entry, Loop, Play
 from remedy.playbook.scope import Scope
 from remedy.resources.base import Resource
 
@@ -52,6 +52,12 @@ def acting_user(entry: Entry, scope: Scope, default: bool | None, agent_became: 
     return None if user == "root" else str(user)
 
 
+def gathering_user(play: Play, scope: Scope, default: bool | None) -> str:
+    """Whom Ansible would gather the play's facts as."""
+    user = acting_user(play.keywords, scope, default, agent_became=True) if play.keywords else LOGIN
+    return user or "root"
+
+
 def environment_of(entry: Entry, scope: Scope) -> dict[str, str]:
     environment: dict[str, str] = {}
     for written in entry.environment:
@@ -72,7 +78,7 @@ def loop_values(entry: Entry, scope: Scope) -> Iterator[Mapping[str, object]]:
     for index, item in enumerate(items):
         values = {loop.variable: item, "ansible_loop_var": loop.variable}
         if loop.index_variable:
-            values[loop.index_variable] = index
+            values |= {loop.index_variable: index, "ansible_index_var": loop.index_variable}
         if loop.extended:
             values["ansible_loop"] = _extended(items, index)
         yield values

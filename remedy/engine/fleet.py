@@ -26,7 +26,7 @@ class Fleet:
     def __init__(self, inventory: Inventory, options: Options) -> None:
         self.inventory = inventory
         self.options = options
-        self.variables = RunVariables(inventory, options.extra_vars, options.verbosity)
+        self.variables = RunVariables(inventory, options)
         self.first_play: dict[str, Play] = {}  # whose variables say how a host is connected to
         self._connections = Connections(options.connection, self._connection_variables, inventory.hosts)
         self._links: dict[str, Link] = {}

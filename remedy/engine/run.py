@@ -27,6 +27,7 @@ from remedy.formats.hostlist import fold
 from remedy.formats.source import InputError, Text, suggestion
 from remedy.node.errors import Interruption, NodeLost, TaskError
 from remedy.node.observations import Observations
+from remedy.playbook.lacking import refuse_lacking
 from remedy.playbook.plays import Entry, Meta, Play, walk
 from remedy.playbook.scope import Scope, is_template
 from remedy.playbook.tags import is_selected
@@ -77,6 +78,7 @@ def cast_plays(plays: Sequence[Play], fleet: Fleet) -> list[Cast]:
             fleet.first_play.setdefault(name, play)
     variables.settable = Settable([(cast.play, cast.whole) for cast in casts], variables.offline)
     refuse_host_dependent_files(plays, map(fleet.inventory.variables, fleet.first_play))
+    refuse_lacking(plays, variables.extra, variables.is_set_for_a_host)
     if not any(cast.hosts for cast in casts):
         first = plays[0]
         if any(cast.whole for cast in casts):

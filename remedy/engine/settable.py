@@ -44,6 +44,9 @@ class Settable:
             bool(self._undecided) and name != "facts" and not str(name).startswith(_SETTINGS)
         )
 
+    def __bool__(self) -> bool:
+        return bool(self._names or self._unopened or self._undecided)
+
     def has_setter(self, name: object) -> bool:
         """Whether a task sets it, in any file that an include could name."""
         if self._is_named(name):

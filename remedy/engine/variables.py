@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
-from typing import Generic, TypeVar
+from functools import cached_property, partial
+from typing import Any, ClassVar, Generic, TypeVar
 
 from remedy.engine.crowd import FINISHED, Position
+from remedy.engine.options import Options
 from remedy.engine.settable import Settable, not_yet_known
 from remedy.facts.lazy import FactVariables, Look
 from remedy.formats.hostlist import fold
@@ -133,9 +134,11 @@ class KeptByPeer(Mapping[str, object]):
         self._in_run = in_run
         self._catch_up = catch_up
 
+    def _position(self, name: str) -> Position:
+        return self._catch_up() if name in self._in_play else FINISHED
+
     def _values(self, name: str) -> list[object]:
-        waits = name in self._in_play
-        position = self._catch_up() if waits else FINISHED
+        waits, position = name in self._in_play, self._position(name)
         values, end = self._kept.before(name, position), self._kept.end
         ended = end and (end[0] < position if waits else not end[0])
         if end and ended and not values and self._in_run.has_setter(name):
@@ -151,10 +154,12 @@ class KeptByPeer(Mapping[str, object]):
         raise KeyError(name)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._kept)
+        if self._in_play:
+            self._catch_up()  # or the names would depend on which host is the quicker
+        return (name for name in self._kept if self._kept.before(name, self._position(name)))
 
     def __len__(self) -> int:
-        return len(self._kept)
+        return sum(1 for _ in self)
 
 
 class KeptByAbsent(Mapping[str, object]):
@@ -177,6 +182,42 @@ class KeptByAbsent(Mapping[str, object]):
 
     def __len__(self) -> int:
         return 0
+
+
+class _Unlisted(dict[str, object]):
+    """A layer that a listing passes over: `hostvars[h]` would hold itself, without end."""
+
+    def names_at_hand(self) -> Iterator[str]:
+        return super().__iter__()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(())
+
+
+class _Connection(_Unlisted):
+    """What Ansible tells a task of its connection, where no variable does."""
+
+    _MEANS: ClassVar = {
+        "ansible_host": ("ansible_ssh_host", "inventory_hostname"),
+        "ansible_ssh_host": ("ansible_host", "inventory_hostname"),
+        "ansible_user": ("ansible_ssh_user", "-u"),
+        "ansible_ssh_user": ("ansible_user", "-u"),
+        "ansible_port": ("ansible_ssh_port",),
+        "ansible_ssh_port": ("ansible_port",),
+    }
+
+    def __init__(self, layers: Sequence[Mapping[str, object]], user: str | None) -> None:
+        self._layers, self._user = layers, user
+
+    def _found(self, name: str) -> Iterator[object]:
+        scope = Scope([*self._layers, {"-u": self._user}])
+        return (value for other in self._MEANS[name] if (value := scope.get(other)) is not None)
+
+    def __contains__(self, name: Any) -> bool:
+        return name in self._MEANS and next(self._found(name), None) is not None
+
+    def __getitem__(self, name: str) -> object:
+        return next(self._found(name))
 
 
 class _CheckModeLeftOpen(Mapping[str, object]):
@@ -203,10 +244,10 @@ class _CheckModeLeftOpen(Mapping[str, object]):
 class RunVariables:
     """The layers that hold for a whole run."""
 
-    def __init__(self, inventory: Inventory, extra: Mapping[str, object], verbosity: int = 0) -> None:
+    def __init__(self, inventory: Inventory, options: Options) -> None:
         self.inventory = inventory
-        self.verbosity = verbosity
-        self.extra = extra
+        self.options = options
+        self.extra = options.extra_vars
         self._own: dict[str, Mapping[str, object]] = {}
         self.present: Sequence[str] | None = None  # with --local, the hosts that take part
         self.settable = Settable((), self.offline)  # by any play's tasks
@@ -214,6 +255,10 @@ class RunVariables:
     def require(self, hosts: Iterable[str], why: str = "it needs") -> None:
         if self.present is not None and (absent := [name for name in hosts if name not in self.present]):
             raise LeftOut(f"left out: {why} {fold(absent)}")
+
+    def is_set_for_a_host(self, name: str) -> bool:
+        hosts = (*self.hosts, "localhost")
+        return self.settable.has_setter(name) or any(name in self.inventory.variables(each) for each in hosts)
 
     def fix(self, host: str, **values: object) -> None:
         """Gives the host variables that nothing overrides."""
@@ -239,7 +284,7 @@ class RunVariables:
     def without_play(self, host: str, play: Play | None = None) -> Scope:
         """What is known before any connection: enough for the `ansible_*` connection variables."""
         above, below = ([play.variables], [play.defaults]) if play else ([], [])
-        hostvars = {"hostvars": Computed(self.hosts, self.without_play)}
+        hostvars = _Unlisted(hostvars=Computed(self.hosts, self.without_play))
         magic = self.own(host), self.shared, hostvars
         return Scope([*magic, self.extra, *above, self.inventory.variables(host), *below])
 
@@ -266,7 +311,7 @@ class PlayVariables:
             "ansible_play_hosts_all": hosts,
             "ansible_play_hosts": hosts,
             "ansible_play_batch": batch,
-            "ansible_verbosity": run.verbosity,
+            "ansible_verbosity": run.options.verbosity,
         }
         self._mode = _CheckModeLeftOpen() if audit is None else {"ansible_check_mode": audit}
         self.settable = Settable([(play, batch)], run.offline)
@@ -276,8 +321,14 @@ class PlayVariables:
     ) -> Scope:
         """What `hostvars[host]` holds."""
         run = self.run
-        magic = run.own(host), self._magic, self._mode, {"hostvars": hostvars}
-        return Scope([*magic, run.extra, kept, run.inventory.variables(host), FactVariables(look)])
+        magic = run.own(host), self._magic, self._mode, _Unlisted(hostvars=hostvars)
+        facts = FactVariables(look, partial(self._gathering_user, host))
+        return Scope([*magic, run.extra, kept, run.inventory.variables(host), facts])
+
+    def _gathering_user(self, host: str) -> str:
+        from remedy.engine.binding import gathering_user  # brings pydantic, which `remedy facts` does without
+
+        return gathering_user(self.play, self.run.without_play(host, self.play), self.run.options.become)
 
     def in_task(self, host: Scope, entry: Entry | None) -> Scope:
         *magic, extra, kept, inventory, facts = host.layers
@@ -287,6 +338,5 @@ class PlayVariables:
                 [*magic, extra, kept, play.variables, inventory, facts, play.defaults], [play.folder]
             )
         written = entry.parameters, kept, entry.variables, play.variables
-        return Scope(
-            [*magic, extra, *written, inventory, facts, entry.defaults, play.defaults], entry.folders
-        )
+        layers = [*magic, extra, *written, inventory, facts, entry.defaults, play.defaults]
+        return Scope([*layers, _Connection(layers, self.run.options.connection.user)], entry.folders)

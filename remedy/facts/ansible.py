@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import re
 import time
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta, timezone
+from functools import cache
 from ipaddress import ip_interface
 from typing import Any
 
+from remedy.facts.lacking import OF_AN_INTERFACE, Partial
 from remedy.facts.lazy import Reader
 from remedy.facts.parts import Facts
 from remedy.facts.system import distribution, machine, memory_kib
@@ -15,10 +18,17 @@ from remedy.formats.key_values import key_values
 from remedy.node.errors import TaskError
 from remedy.node.files import FileRead
 from remedy.node.paths import account_of
-from remedy.node.reads import Command, Contents, Identity, Matches, Program, Read, User
+from remedy.node.reads import LOGIN, Command, Contents, Identity, Matches, Program, Read
 from remedy.node.view import View
 
 FQDN_SECONDS = 20
+_OF_ACCOUNT = {
+    "user_id": "name",
+    "user_uid": "uid",
+    "user_gid": "gid",
+    "user_dir": "home",
+    "user_shell": "shell",
+}
 _PACKAGE_MANAGERS = {
     "Debian": ("apt",),
     "RedHat": ("dnf5", "dnf", "yum"),
@@ -57,13 +67,20 @@ def _service_manager(node: View) -> str:
     return "sysvinit" if node.get(Matches("/etc/init.d")) else "service"
 
 
-def _user(node: View) -> User:
-    """Whom Ansible would gather facts as: root in a play that becomes."""
-    return account_of(node, str(node.get(Identity()).uid))
-
-
-def _environment(node: View) -> dict[str, str]:
-    pairs = (node.get(Contents("/proc/self/environ")) or "").split("\0")
+def _of_user(node: View, user: str, fact: str) -> object:
+    """One agent serves all tasks, so it may be root where the play is not."""
+    agent, environ = node.get(Identity()), Contents("/proc/self/environ")
+    under_sudo = user == LOGIN and agent.uid == 0 and agent.login != "root"
+    if fact != "env":
+        who = node.fleet.read_in_new_login(node.name, Identity()) if under_sudo else agent
+        return getattr(account_of(node, str(who.uid) if user == LOGIN else user), _OF_ACCOUNT[fact])
+    if under_sudo:
+        listing = node.fleet.read_in_new_login(node.name, environ)
+    elif user in (LOGIN, "root"):
+        listing = node.get(environ)
+    else:
+        listing = node.get(Command(("env", "-0"), user=user)).stdout
+    pairs = (listing or "").split("\0")
     return {name: value for name, _, value in (pair.partition("=") for pair in pairs) if name}
 
 
@@ -106,14 +123,16 @@ def by_interface(node: View) -> Facts:
         ipv4 = [each for each in held.get(link.number, ()) if "netmask" in each]
         ipv6 = [each for each in held.get(link.number, ()) if "netmask" not in each]
         addresses = {"ipv4": ipv4[0] if ipv4 else None, "ipv4_secondaries": ipv4[1:], "ipv6": ipv6}
-        described[re.sub("[-:]", "_", name)] = found | {key: each for key, each in addresses.items() if each}
+        found |= {key: each for key, each in addresses.items() if each}
+        described[re.sub("[-:]", "_", name)] = Partial(found, "an interface", OF_AN_INTERFACE)
     return described
 
 
 def _address(address: str, prefix: int) -> Facts:
     network = ip_interface(f"{address}/{prefix}").network
     more = {"netmask": str(network.netmask), "network": str(network.network_address)}
-    return {"address": address, "prefix": str(prefix)} | (more if network.version == 4 else {})
+    found = {"address": address, "prefix": str(prefix)} | (more if network.version == 4 else {})
+    return Partial(found, "an address", ["broadcast" if network.version == 4 else "scope"])
 
 
 def _default_ipv4(node: View) -> Facts:
@@ -133,7 +152,8 @@ def _default_ipv4(node: View) -> Facts:
     near = [each for each in own if _address(gateway, int(each["prefix"]))["network"] == each["network"]]
     for address in (near or own)[:1]:
         found |= address
-    return found | ({"gateway": gateway} if gateway != "0.0.0.0" else {})
+    found |= {"gateway": gateway} if gateway != "0.0.0.0" else {}
+    return Partial(found, "an address", ["broadcast"])
 
 
 def _interface_names(node: View) -> list[str]:
@@ -144,7 +164,7 @@ def _interface_names(node: View) -> list[str]:
 
 def _date_time(node: View) -> dict[str, str]:
     """By the node's clock and zone, once a run: a name made of it must not move from task to task."""
-    return node.fleet.fixed(("date_time", node.name), lambda: _now(node))
+    return node.fleet.fixed(("date_time", node.name), lambda: Partial(_now(node), "date_time", ["tz_dst"]))
 
 
 def _now(node: View) -> dict[str, str]:
@@ -171,7 +191,7 @@ def _now(node: View) -> dict[str, str]:
     )
 
 
-READERS: dict[str, Reader] = {
+_READERS: dict[str, Reader] = {
     "hostname": lambda node: node.get(Identity()).hostname.partition(".")[0],
     "nodename": lambda node: node.get(Identity()).hostname,
     "fqdn": lambda node: node.get(FullName()),
@@ -189,12 +209,6 @@ READERS: dict[str, Reader] = {
     "pkg_mgr": _package_manager,
     "service_mgr": _service_manager,
     "python_version": lambda node: node.get(Identity()).python_version,
-    "user_id": lambda node: _user(node).name,
-    "user_uid": lambda node: _user(node).uid,
-    "user_gid": lambda node: _user(node).gid,
-    "user_dir": lambda node: _user(node).home,
-    "user_shell": lambda node: _user(node).shell,
-    "env": _environment,
     "processor_count": lambda node: _processors(node)[0],
     "processor_cores": lambda node: _processors(node)[1],
     "processor_threads_per_core": lambda node: _processors(node)[2],
@@ -208,3 +222,13 @@ READERS: dict[str, Reader] = {
     "default_ipv4": _default_ipv4,
     "date_time": _date_time,
 }
+NAMES = dict.fromkeys([*_READERS, *_OF_ACCOUNT, "env"]).keys()
+
+
+def reader_of(fact: str, gatherer: Callable[[], str]) -> Reader:
+    return _READERS.get(fact) or _reader_as(gatherer(), fact)
+
+
+@cache  # what a reader found is kept under the reader itself
+def _reader_as(user: str, fact: str) -> Reader:
+    return lambda node: _of_user(node, user, fact)

@@ -7,7 +7,9 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from importlib import import_module
 from typing import cast
 
+from remedy.facts import lacking
 from remedy.facts.parts import Facts, Part, Section
+from remedy.node.reads import LOGIN
 from remedy.node.view import View
 
 SECTIONS = ("system", "network", "limits", "containers", "ascend", "nvidia")
@@ -15,10 +17,11 @@ SECTIONS = ("system", "network", "limits", "containers", "ascend", "nvidia")
 FACT_SETTINGS = frozenset(
     ("training_user", "training_containers", "ascend_home", "cluster_address", "cluster_subnet")
 )
-# Only such a name is looked for among the node's interfaces: `ansible_port` must not need a connection.
-_INTERFACE = re.compile(r"lo|(eth|en|em|ib|bond|br|docker|team|vlan|wl|net|p\d)[\w.]*\d[\w.]*")
-# Tasks ask for these variables all the time, and should not load the facts to learn that they are none.
-_MAY_BE_FACT = re.compile(r"ansible_(?!become|(connection|host)$)")
+# Any other name may be an interface's. Ansible's settings must not need a connection, or load the facts.
+_MAY_BE_FACT = re.compile(
+    r"ansible_(?!(become|ssh|sudo|paramiko|shell|private|password|pipelining|timeout|port|connection|host|loop"
+    r"|index|failed|managed|play|check|verbosity|(docker|python)(?=_(extra|host|user|interp)))(_|$)|user$)"
+)
 
 Reader = Callable[[View], object]
 Look = Callable[[Reader], object]  # runs a reader on the node, or answers from what is kept
@@ -28,12 +31,6 @@ def section_reader(name: str) -> Section | Part:
     """The module `remedy.facts.NAME` has a function, or a `Section`, of the same name."""
     reader: Section | Part = getattr(import_module(f"remedy.facts.{name}"), name)
     return reader
-
-
-def _ansible_readers() -> Mapping[str, Reader]:
-    from remedy.facts.ansible import READERS
-
-    return READERS
 
 
 class _Lazy(Mapping[str, object]):
@@ -59,15 +56,18 @@ class _Lazy(Mapping[str, object]):
 
 
 class _AnsibleFacts(_Lazy):
-    def __init__(self, look: Look) -> None:
-        super().__init__(readers := _ansible_readers(), lambda fact: look(readers[fact]))
+    def __init__(self, look: Look, gatherer: Callable[[], str]) -> None:
+        from remedy.facts.ansible import NAMES, reader_of
+
+        super().__init__(NAMES, lambda fact: look(reader_of(fact, gatherer)))
         self._look = look
 
-    def _interfaces(self, name: object) -> Mapping[str, object]:
+    def _interfaces(self, wanted: object = None) -> Mapping[str, object]:
         from remedy.facts.ansible import by_interface
 
-        is_one = isinstance(name, str) and _INTERFACE.fullmatch(name)
-        return cast(Facts, self._look(by_interface)) if is_one else {}
+        if wanted in lacking.IN_ANSIBLE_FACTS:
+            raise lacking.no_variable(f"ansible_facts.{wanted}", None)
+        return cast(Facts, self._look(by_interface))
 
     def __contains__(self, name: object) -> bool:
         return name in self._names or name in self._interfaces(name)
@@ -75,22 +75,36 @@ class _AnsibleFacts(_Lazy):
     def __getitem__(self, name: str) -> object:
         return self._read(name) if name in self._names else self._interfaces(name)[name]
 
+    def names_at_hand(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter([*self._names, *self._interfaces()])
+
+    def __len__(self) -> int:
+        return len(self._names) + len(self._interfaces())
+
 
 class FactVariables(Mapping[str, object]):
-    def __init__(self, look: Look) -> None:
+    def __init__(self, look: Look, gatherer: Callable[[], str] = lambda: LOGIN) -> None:
+        """`gatherer` tells whose `user_id`, `env` and the like are meant."""
         self._look = look
+        self._gatherer = gatherer
+
+    def _ansible(self) -> _AnsibleFacts:
+        return _AnsibleFacts(self._look, self._gatherer)
 
     def __contains__(self, name: object) -> bool:
         if name in ("facts", "ansible_facts"):
             return True
-        return (
-            isinstance(name, str) and bool(_MAY_BE_FACT.match(name)) and name[8:] in _AnsibleFacts(self._look)
-        )
+        if not isinstance(name, str) or not _MAY_BE_FACT.match(name) or name in lacking.VARIABLES:
+            return False
+        return name[8:] in self._ansible()
 
     def __getitem__(self, name: str) -> object:
         if name == "facts":
             return _Lazy(SECTIONS, self._section)
-        facts = _AnsibleFacts(self._look)
+        facts = self._ansible()
         return facts if name == "ansible_facts" else facts[name.removeprefix("ansible_")]
 
     def _section(self, name: str) -> object:
@@ -101,7 +115,9 @@ class FactVariables(Mapping[str, object]):
         return _Lazy(parts, lambda fact: cast(Facts, self._look(parts[fact]))[fact])
 
     def names_at_hand(self) -> Iterator[str]:
-        return iter(["facts", "ansible_facts", *(f"ansible_{name}" for name in _AnsibleFacts(self._look))])
+        return iter(
+            ["facts", "ansible_facts", *(f"ansible_{name}" for name in self._ansible().names_at_hand())]
+        )
 
     # Listing a host's variables must not read every fact of its node.
     def __iter__(self) -> Iterator[str]:

@@ -71,7 +71,7 @@ def check_arguments(
             raise as_input_error(
                 errors, resource, arguments, origin, subject=action, noun="parameter"
             ) from None
-    _check_files(resource, arguments, scope, origin)
+    check_files(resource, arguments, folders, origin)
     return None if templated else validated
 
 
@@ -131,9 +131,12 @@ class _DependsOnHostError(Exception):
     pass
 
 
-def _check_files(
-    resource: type[Resource], arguments: Mapping[str, Any], scope: Scope, origin: Origin
-) -> None:
+def check_files(
+    resource: type[Resource], arguments: Mapping[str, Any], folders: Sequence[Path], origin: Origin
+) -> list[tuple[str, Origin]]:
+    """Gives the variables that the task's template files name."""
+    scope, names = Scope((), folders), []
+
     def find(name: str, kind: Literal["files", "templates"]) -> Path:
         if is_template(name):
             raise _DependsOnHostError
@@ -142,7 +145,7 @@ def _check_files(
         if kind == "templates" and path.is_file() and not is_template(delimiters):
             from remedy.playbook import template_files
 
-            template_files.check(scope, path, delimiters)
+            names.extend(template_files.check(scope, path, delimiters))
         return path
 
     try:
@@ -151,3 +154,4 @@ def _check_files(
         pass
     except InputError as error:
         raise InputError(error.cause, error.origin or origin) from None
+    return names

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
+from remedy.facts.lacking import Partial
 from remedy.formats.source import InputError, Origin
 
 if TYPE_CHECKING:
@@ -90,7 +91,7 @@ def settle(value: Any) -> Any:
 def _without_marks(value: Any) -> Any:
     if isinstance(value, Mark):
         raise value.complain()
-    if isinstance(value, dict):
+    if isinstance(value, dict) and not isinstance(value, Partial):  # which is a node's data, with no mark
         return {key: _without_marks(each) for key, each in value.items() if not isinstance(each, Omit)}
     if isinstance(value, list | tuple):
         return [_without_marks(each) for each in value if not isinstance(each, Omit)]

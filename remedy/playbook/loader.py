@@ -13,7 +13,7 @@ from remedy.playbook.context import Context
 from remedy.playbook.files import first_file, mappings, not_found
 from remedy.playbook.keywords import PlaybookImport, PlayKeywords, read_keywords
 from remedy.playbook.names import builtin_name
-from remedy.playbook.plays import Meta, Play, Step
+from remedy.playbook.plays import Entry, Meta, Play, Step
 from remedy.playbook.steps import PlayBuilder
 from remedy.playbook.vars_files import read_vars_files
 from remedy.resources import find_resource
@@ -94,6 +94,7 @@ def _play(entry: Table, outer: Context) -> Play:
         folder=context.playbook_folder.absolute(),
         hosts=hosts,
         steps=steps,
+        keywords=Entry(**context.entry_fields(), name="", origin=origin),
         handlers=builder.handlers(keywords.handlers, origin),
         defaults=defaults,
         variables=variables,

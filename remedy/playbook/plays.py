@@ -91,6 +91,7 @@ class Play(Struct, frozen=True, kw_only=True, eq=False):
     folder: Path  # playbook_dir
     hosts: Text  # a pattern; may be a template over `groups`, play vars and -e
     steps: Sequence[Step]  # pre_tasks, roles, tasks and post_tasks, with flush_handlers after each part
+    keywords: Entry | None = None  # its own `become` and the like
     handlers: Sequence[Task] = ()
     defaults: Mapping[str, Any] = field(default_factory=dict)  # role defaults: below the inventory
     variables: Mapping[str, Any] = field(default_factory=dict)  # vars, vars_files and role vars

@@ -107,6 +107,7 @@ class _Generator(NativeCodeGenerator):
             ),
         }
         super().visit_Template(node, frame)
+        self.writeline(f"names_read = {_names_read(node, self.assigned)!r}")
 
     def write_commons(self) -> None:
         super().write_commons()
@@ -129,6 +130,28 @@ class _Generator(NativeCodeGenerator):
         if not isinstance(node, nodes.TemplateData):
             raise nodes.Impossible  # or `{{ 5 }}` would become text
         return node.data
+
+
+def _names_read(template: nodes.Template, assigned: set[str]) -> dict[str, int]:
+    """With a line for each. `hostvars[h].x` counts as `x`, if that is one of Ansible's own."""
+    names = {each.name: each.lineno for each in template.find_all(nodes.Name) if each.name not in assigned}
+    if "ansible_facts" in names or "hostvars" in names:
+        for each in template.find_all((nodes.Getattr, nodes.Getitem)):
+            assert isinstance(each, nodes.Getattr | nodes.Getitem)
+            if isinstance(key := _last_word(each), str):
+                if _last_word(each.node) == "ansible_facts":
+                    names[f"ansible_facts.{key}"] = each.lineno
+                elif (
+                    key.startswith("ansible_") and _last_word(getattr(each.node, "node", each)) == "hostvars"
+                ):
+                    names[key] = each.lineno
+    return names
+
+
+def _last_word(node: nodes.Node) -> object:
+    if isinstance(node, nodes.Getitem):
+        return _constant(node.arg)
+    return node.attr if isinstance(node, nodes.Getattr) else isinstance(node, nodes.Name) and node.name
 
 
 def _refuse_unsupported(template: nodes.Template) -> None:

@@ -12,10 +12,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
+from remedy.facts import lacking
 from remedy.formats.source import (
     BOOLEANS,
     InputError,
     Items,
+    Origin,
     Table,
     Text,
     origin_of,
@@ -72,6 +74,24 @@ def check_condition(condition: Text) -> None:
         templating.check(condition, condition=True)
 
 
+def names_read(written: object, condition: bool = False) -> Iterator[tuple[str, Origin]]:
+    """The variables that its templates name, and the facts as `ansible_facts.NAME`."""
+    if not (written not in BOOLEANS if condition else is_template(written)):
+        return
+    if isinstance(written, Text):
+        if bare := _BARE_NAME.fullmatch(written):
+            yield bare[1], written.origin
+        else:
+            from remedy.playbook import templating
+
+            yield from (
+                (name, written.origin) for name in templating.names_in(templating.check(written, condition))
+            )
+    elif isinstance(written, dict | list | tuple):
+        for part in [*written, *written.values()] if isinstance(written, dict) else written:
+            yield from names_read(part)
+
+
 class Scope(Mapping[str, object]):
     """Looking a name up gives its finished value. The first layer that has the name wins."""
 
@@ -85,7 +105,14 @@ class Scope(Mapping[str, object]):
         return Scope((values, *self.layers), self.folders)
 
     def __contains__(self, name: object) -> bool:
-        return any(name in layer for layer in self.layers)
+        if any(name in layer for layer in self.layers):
+            return True
+        self._refuse_lacking(name)
+        return False
+
+    def _refuse_lacking(self, name: object) -> None:
+        if name in lacking.VARIABLES or (name in lacking.IN_TEMPLATE_FILES and "template_fullpath" in self):
+            raise lacking.no_variable(str(name), current.origin)
 
     def __getitem__(self, name: str) -> object:
         with current.frame(self, current.origin):
@@ -146,6 +173,7 @@ class Scope(Mapping[str, object]):
                 written = layer[name]
                 break
         else:
+            self._refuse_lacking(name)
             return ABSENT
         if not isinstance(written, Text | Table | Items):
             return written

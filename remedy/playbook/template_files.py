@@ -8,7 +8,7 @@ import traceback
 from collections.abc import Callable, Mapping
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import jinja2
 
@@ -22,9 +22,12 @@ from remedy.playbook.templating import (
     checked_tokens,
     count_last,
     explain,
+    names_in,
     syntax_error,
     with_last_newlines,
 )
+
+T = TypeVar("T")
 
 _HEADER = "#jinja2:"
 
@@ -55,9 +58,11 @@ class _Loader(jinja2.BaseLoader):
         return source, str(path), lambda: _stamp(path) == stamp
 
 
-def check(scope: Scope, path: Path, options: Mapping[str, Any]) -> None:
-    """Raises if the file cannot be compiled."""
-    _run(scope, path, options, lambda template: "")
+def check(scope: Scope, path: Path, options: Mapping[str, Any]) -> list[tuple[str, Origin]]:
+    """Raises if the file cannot be compiled. Gives the variables that it names."""
+    names = _run(scope, path, options, names_in)
+    header = bool(_read(path, _stamp(path))[0])
+    return [(name, Origin(str(path), line + header)) for name, line in names.items()]
 
 
 def render(scope: Scope, path: Path, name: str, options: Mapping[str, Any]) -> str:
@@ -70,7 +75,7 @@ def render(scope: Scope, path: Path, name: str, options: Mapping[str, Any]) -> s
     return _run(Scope((*scope.layers, fallbacks), scope.folders), path, options, output)
 
 
-def _run(scope: Scope, path: Path, options: Mapping[str, Any], use: Callable[[jinja2.Template], str]) -> str:
+def _run(scope: Scope, path: Path, options: Mapping[str, Any], use: Callable[[jinja2.Template], T]) -> T:
     given = {name: value for name, value in options.items() if value is not None}
     given.update(_read(path, _stamp(path))[0])
     places = (path.parent, *(place for folder in scope.folders for place in (folder / "templates", folder)))
@@ -90,7 +95,7 @@ def _run(scope: Scope, path: Path, options: Mapping[str, Any], use: Callable[[ji
         written = "".join(read_text(Path(file)).split("\n")[line - 1 : line])
         raise syntax_error(error, written, Origin(file, line)) from None
     except Exception as error:
-        if isinstance(error, InputError) and error.origin != whole_file:
+        if isinstance(error, InputError) and error.origin not in (whole_file, None):
             raise
         cause = error.cause if isinstance(error, InputError) else explain(error)
         kind = Unsupported if isinstance(error, Unsupported) else InputError

@@ -12,7 +12,7 @@ from jinja2 import nodes
 from jinja2.lexer import TokenStream
 from jinja2.parser import Parser
 
-from remedy.formats.source import InputError, Origin, Text, look_alike
+from remedy.formats.source import InputError, Origin, Text, Unsupported, look_alike
 from remedy.node.errors import Interruption
 from remedy.playbook.evaluation import UndefinedError
 from remedy.playbook.filters import refuse_method
@@ -34,6 +34,12 @@ def check(text: Text, condition: bool = False) -> jinja2.Template:
         raise syntax_error(error, text, text.origin) from None
 
 
+def names_in(template: jinja2.Template) -> dict[str, int]:
+    """The variables that it reads, each with a line."""
+    names: dict[str, int] = template.root_render_func.__globals__["names_read"]
+    return names
+
+
 def evaluate(text: Text, condition: bool = False) -> Any:
     """The value of `text` in the current scope: native where it outputs one value, and maybe undefined."""
     template = check(text, condition)
@@ -42,6 +48,8 @@ def evaluate(text: Text, condition: bool = False) -> Any:
     except UndefinedError as error:
         # Whoever uses this value may still have a default for it.
         return Undefined(hint=error.cause, origin=error.origin)
+    except Unsupported as error:
+        raise Unsupported(error.cause, error.origin or text.origin) from None
     except (InputError, Interruption):
         raise
     except Exception as error:

@@ -11,6 +11,7 @@ from typing import Annotated, Any, ClassVar, Literal
 from msgspec.structs import replace
 from pydantic import AfterValidator, AliasChoices, Field
 
+from remedy.facts.lacking import Partial
 from remedy.node.errors import TaskError
 from remedy.node.files import File, FileState
 from remedy.node.outcomes import Planned, Result
@@ -28,6 +29,11 @@ _BITS = {
     right + who: getattr(stat, f"S_I{right}{who}".upper()) for who in ("usr", "grp", "oth") for right in "rwx"
 }
 _BITS |= {"isuid": stat.S_ISUID, "isgid": stat.S_ISGID}
+# A file that is only planned has no `inode` or `dev` either.
+_ANSIBLES_OWN = (
+    *("mimetype", "charset", "attributes", "attr_flags", "version", "inode", "dev"),
+    *("blocks", "block_size", "device_type", "disk_usage_bytes"),
+)
 
 
 def _off(value: bool) -> bool:
@@ -64,7 +70,8 @@ class Stat(Resource):
     Tells what is at a path, counting what earlier tasks would write. `register` gets `stat`, with `exists`
     and, where it does, `isdir`, `isreg`, `islnk`, `mode`, `size`, `uid`, `gid`, `pw_name`, `gr_name`,
     `mtime`, `checksum`, `lnk_source`, `lnk_target`, `readable`, `writeable`, `executable` and Ansible's other
-    flags. A file that is only planned has no `inode` or `dev` yet.
+    flags. Reading `mimetype`, `attributes` or the block counts is an error, and so is reading the `inode` or
+    `dev` of a file that is only planned.
     """
 
     nature: ClassVar = "note"
@@ -106,7 +113,7 @@ class Stat(Resource):
             values = {"atime": time.time(), "nlink": 1, **values, **self._predicted(node, state)}
         if state.kind == "link":
             values |= {"lnk_target": state.link, "lnk_source": _end_of_link(node, located(node, self.path))}
-        yield Result(values={"stat": values})
+        yield Result(values={"stat": Partial(values, "stat's result", _ANSIBLES_OWN)})
 
     def _predicted(self, node: View, state: FileState) -> dict[str, object]:
         who = account_of(node, node.user) if node.user else node.get(Identity())

@@ -10,6 +10,7 @@ import pytest
 
 from lab.slurm import REMEDY, start_with_remedy
 from remedy.engine import this_node
+from remedy.engine.options import Options
 from remedy.engine.variables import RunVariables
 from remedy.formats.source import InputError
 from remedy.inventory import load_inventory
@@ -203,7 +204,7 @@ def test_a_node_in_no_play_is_an_error(local):
 )
 def test_which_host_this_machine_is(tmp_path, monkeypatch, hosts, hostname, slurm, limit, expected):
     (tmp_path / "hosts.ini").write_text(hosts)
-    variables = RunVariables(load_inventory([str(tmp_path / "hosts.ini")]), {})
+    variables = RunVariables(load_inventory([str(tmp_path / "hosts.ini")]), Options())
     monkeypatch.setenv("SLURMD_NODENAME", slurm)
     monkeypatch.setattr(os, "uname", lambda: os.uname_result(("Linux", hostname, "", "", "")))
     monkeypatch.setattr(this_node, "_held_addresses", lambda: dict.fromkeys(["10.0.0.9", "fd00::9"]))

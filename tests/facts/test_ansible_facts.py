@@ -5,7 +5,8 @@ import json
 import pytest
 
 from lab import peers
-from remedy.facts.ansible import READERS
+from remedy.facts.ansible import NAMES
+from remedy.facts.lacking import IN_ANSIBLE_FACTS
 
 PLAYBOOK = """
 - hosts: all
@@ -50,7 +51,8 @@ def test_the_values_are_equal(node, both):
         echo '{node.address} node1.cluster.test node1' >/etc/hosts
     """)
     ((ours, theirs),) = both()
-    assert ours[0].keys() == READERS.keys()
+    assert ours[0].keys() == {*NAMES, "lo", "eth0"}
+    assert theirs[0].keys() - ours[0].keys() - IN_ANSIBLE_FACTS == {"_ansible_facts_gathered"}
     assert (ours[0]["domain"], ours[0]["default_ipv4"]["address"]) == ("cluster.test", node.address)
     for facts in (ours[0], theirs[0]):
         facts["interfaces"].sort()
@@ -97,5 +99,5 @@ def test_other_distributions_release_files(node, both, name, key, number, versio
         node.write(f"/etc/{file}", f"{text}\n")
     node.run("[ ! -e /etc/centos-release ] || ln -s centos-release /etc/redhat-release")
     ((ours, theirs),) = both()
-    names = [name for name in READERS if name.startswith(("distribution", "os_"))]
+    names = [name for name in NAMES if name.startswith(("distribution", "os_"))]
     assert [ours[0][name] for name in names] == [theirs[0][name] for name in names]

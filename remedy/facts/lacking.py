@@ -1,0 +1,69 @@
+"""What Ansible would define and remedy does not. Reading one is an error, or `| default` would hide that."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from remedy.formats.source import Origin, Unsupported
+
+FACTS = frozenset(
+    """apparmor bios_date bios_vendor bios_version board_asset_tag board_name board_serial board_vendor
+    board_version chassis_asset_tag chassis_serial chassis_vendor chassis_version cmdline default_ipv6
+    device_links devices distribution_file_parsed distribution_file_path distribution_file_search_string
+    distribution_file_variety distribution_minor_version dns effective_group_id effective_user_id
+    fibre_channel_wwn fips flags form_factor hostnqn is_chroot iscsi_iqn loadavg local locally_reachable_ips
+    lsb lvm machine_id memory_mb mounts proc_cmdline processor processor_nproc product_name product_serial
+    product_uuid product_version python real_group_id real_user_id selinux selinux_python_present swapfree_mb
+    system_capabilities system_capabilities_enforced system_vendor systemd uptime_seconds user_gecos
+    userspace_architecture userspace_bits virtualization_role virtualization_tech_guest
+    virtualization_tech_host virtualization_type""".split()  # noqa: SIM905
+) | {
+    f"ssh_host_key_{kind}_public{end}"
+    for kind in ("dsa", "rsa", "ecdsa", "ed25519")
+    for end in ("", "_keytype")
+}
+_UNPREFIXED = frozenset({"ansible_local", "discovered_interpreter_python", "gather_subset", "module_setup"})
+_MAGIC = frozenset(
+    """ansible_collection_name ansible_config_file ansible_current_hosts ansible_dependent_role_names
+    ansible_diff_mode ansible_failed_hosts ansible_forks ansible_inventory_sources ansible_limit
+    ansible_parent_role_names ansible_parent_role_paths ansible_play_role_names ansible_playbook_python
+    ansible_role_name ansible_role_names ansible_run_tags ansible_search_path ansible_skip_tags
+    ansible_version play_hosts role_names role_uuid""".split()  # noqa: SIM905
+)
+_FACT_VARIABLES = frozenset(f"ansible_{name}" for name in FACTS) | _UNPREFIXED
+
+IN_ANSIBLE_FACTS = FACTS | _UNPREFIXED
+VARIABLES = _FACT_VARIABLES | _MAGIC
+IN_TEMPLATE_FILES = frozenset(f"template_{name}" for name in ("destpath", "host", "mtime", "run_date", "uid"))
+OF_AN_INTERFACE = frozenset(
+    """all_slaves_active features hw_timestamp_filters id interfaces lacp_rate miimon mode module pciid
+    perm_macaddress phc_index primary promisc slaves speed stp timestamping""".split()  # noqa: SIM905
+)
+
+
+def no_variable(name: str, origin: Origin | None) -> Unsupported:
+    if name in _FACT_VARIABLES or name.startswith("ansible_facts."):
+        cure = "`remedy facts` shows those that remedy has, and a command with `register` can read others"
+        return Unsupported(f"Ansible's fact '{name}' is not supported; {cure}", origin)
+    return Unsupported(f"Ansible's variable '{name}' is not supported, unless you define it", origin)
+
+
+class Partial(dict[str, Any]):
+    """A mapping to which Ansible gives more keys. `owner` names it in a message."""
+
+    def __init__(self, values: Mapping[str, Any], owner: str, lacking: Collection[str]) -> None:
+        super().__init__(values)
+        self._owner, self._lacking = owner, lacking
+
+    def __contains__(self, key: object) -> bool:
+        if (found := super().__contains__(key)) or key not in self._lacking:
+            return found
+        raise Unsupported(f"'{key}' of {self._owner} is not supported")
+
+    def __missing__(self, key: str) -> Any:
+        self.__contains__(key)
+        raise KeyError(key)
+
+    def get(self, key: str, default: Any = None) -> Any:
+        return self[key] if key in self else default  # noqa: SIM401
