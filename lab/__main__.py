@@ -1,21 +1,21 @@
 """`python -m lab`: a lab for people, which stays up between commands."""
 
-import json
 import os
 import signal
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
 
 import click
 
 from lab import ascend, peers
+from lab.clusters.gloo import pytorch
 from lab.fleet import MAX_NODES, Lab, as_controller, controller_environment, directory_of, is_up, sweep
 from lab.image import base_image
 from lab.machine import LabError
 from lab.node import CONFINED, ENVIRONMENT, in_node
 from lab.pythons import python
+from lab.staying import pids_of, start_staying
 
 COMMAND_LAST = {"allow_interspersed_args": False}
 
@@ -27,9 +27,10 @@ def main() -> None:
 
 @main.command()
 def prepare() -> None:
-    """Fetch all that the tests need: the nodes' image, Python 3.6 and the peers."""
+    """Fetch all that the tests need: the nodes' image, Python 3.6, the peers and PyTorch."""
     with ThreadPoolExecutor() as pool:
-        for job in (pool.submit(base_image), pool.submit(python, "3.6"), pool.submit(peers.environment)):
+        jobs = [pool.submit(fetch) for fetch in (base_image, peers.environment, pytorch)]
+        for job in (*jobs, pool.submit(python, "3.6")):
             job.result()
 
 
@@ -41,26 +42,15 @@ def prepare() -> None:
 @click.option("--systemd", is_flag=True, help="Boot systemd.")
 def up(name: str, count: int, broken: bool, docker: bool, systemd: bool) -> None:
     """Start node1 to nodeCOUNT."""
-    finished, finish = os.pipe()
-    if os.fork():
-        os.close(finish)
-        sys.exit(0 if os.read(finished, 1) else 1)
-    # A lab ends with its owner, so this child stays behind to be that.
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-    with Lab(name) as lab:
+
+    def furnish(lab: Lab) -> None:
         for node in lab.start(count, systemd=systemd):
             if docker:
                 node.start_docker()
         if broken:
             ascend.break_fleet(lab)
-        pids = {"owner": os.getpid(), "controller": lab.pid, "nodes": {n.name: n.pid for n in lab.nodes}}
-        (lab.directory / "pids.json").write_text(json.dumps(pids))
-        print(f"Lab {name} is up. Its inventory is {lab.inventory}", flush=True)
-        os.setsid()
-        for stream in range(3):
-            os.dup2(os.open(os.devnull, os.O_RDWR), stream)
-        os.write(finish, b".")
-        signal.pause()
+
+    start_staying(name, furnish)
 
 
 @main.command(context_settings=COMMAND_LAST)
@@ -68,7 +58,7 @@ def up(name: str, count: int, broken: bool, docker: bool, systemd: bool) -> None
 @click.argument("command", nargs=-1, required=True)
 def run(name: str, command: tuple[str, ...]) -> None:
     """Run COMMAND as the controller, where remedy finds the lab's inventory by itself."""
-    argv = as_controller(_pids(name)["controller"], command)
+    argv = as_controller(pids_of(name)["controller"], command)
     home = directory_of(name) / "home"
     environment = controller_environment(home) | {"REMEDY_INVENTORY": str(home / "inventory.ini")}
     os.execvpe(argv[0], argv, environment)
@@ -80,7 +70,7 @@ def run(name: str, command: tuple[str, ...]) -> None:
 @click.argument("command", nargs=-1)
 def on(name: str, node: str, command: tuple[str, ...]) -> None:
     """Run COMMAND, or a shell, as root in NODE (node2, or 2), without SSH."""
-    pid = _pids(name)["nodes"].get(f"node{node.removeprefix('node')}")
+    pid = pids_of(name)["nodes"].get(f"node{node.removeprefix('node')}")
     if not pid:
         raise LabError(f"lab {name} has no node {node}")
     argv = [*CONFINED, *in_node(pid, command or ["bash"])]
@@ -92,17 +82,10 @@ def on(name: str, node: str, command: tuple[str, ...]) -> None:
 def down(name: str) -> None:
     """Stop the nodes and forget every change made to them."""
     if is_up(directory_of(name)):
-        os.kill(_pids(name)["owner"], signal.SIGTERM)
+        os.kill(pids_of(name)["owner"], signal.SIGTERM)
         while is_up(directory_of(name)):
             time.sleep(0.05)
     sweep()
-
-
-def _pids(name: str) -> Any:
-    record = directory_of(name) / "pids.json"
-    if not (is_up(record.parent) and record.exists()):
-        raise LabError(f"no lab {name} was started by 'python -m lab up'")
-    return json.loads(record.read_text())
 
 
 if __name__ == "__main__":

@@ -1,0 +1,99 @@
+"""`python -m lab.clusters`: examines remedy on the clusters of a range of seeds."""
+
+import os
+import subprocess
+import sys
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import ExitStack
+from queue import SimpleQueue
+from textwrap import indent
+
+import click
+
+from lab.clusters.build import build
+from lab.clusters.exam import GOOD, PATIENT, Outcome, Result, examine, first_failure, job_failure
+from lab.clusters.faults import draw
+from lab.clusters.gloo import Gloo
+from lab.clusters.plan import Cluster
+from lab.fleet import Lab
+from lab.machine import LabError
+from lab.staying import start_staying
+
+LEAST_CURED = 0.95
+
+
+@click.command()
+@click.argument("first", type=click.IntRange(0))
+@click.argument("last", type=click.IntRange(0), required=False)
+@click.option("--jobs", type=click.IntRange(1, 16), default=4, help="Seeds at a time. Default: 4.")
+@click.option("--keep", is_flag=True, help="Build one seed's cluster, run its job, and leave it up.")
+@click.option("--job-only", is_flag=True, help="Leave remedy out: see that each job ends as it was drawn to.")
+@click.option("--verbose", "-v", is_flag=True, help="Tell what happened on the good seeds too.")
+def main(first: int, last: int | None, jobs: int, keep: bool, job_only: bool, verbose: bool) -> None:
+    """Build the clusters of the seeds FIRST to LAST, and judge remedy on each by a real job. Needs root."""
+    clusters = [draw(seed) for seed in range(first, (first if last is None else last) + 1)]
+    if not clusters or (keep and len(clusters) > 1):
+        raise click.UsageError("--keep takes one seed" if clusters else "LAST is less than FIRST")
+    if keep:
+        start_staying(f"seed{first}", lambda lab: _show(lab, clusters[0]))
+    servers: SimpleQueue[Gloo] = SimpleQueue()
+
+    def take(cluster: Cluster) -> Result:
+        gloo = servers.get()
+        try:
+            with Lab(f"seed{cluster.seed}-{os.getpid()}") as lab:
+                build(lab, cluster)
+                if job_only:
+                    return Result(
+                        Outcome.AS_DRAWN, (first_failure(lab, cluster, gloo, PATIENT) or "it runs",)
+                    )
+                return examine(lab, cluster, gloo)
+        except (LabError, subprocess.TimeoutExpired) as error:
+            return Result(Outcome.UNTRIED, (str(error),))
+        finally:
+            servers.put(gloo)
+
+    seeds: dict[Outcome, list[int]] = {outcome: [] for outcome in Outcome}
+    with ExitStack() as stack:
+        for _ in clusters[:jobs]:
+            servers.put(stack.enter_context(Gloo()))
+        pool = ThreadPoolExecutor(jobs)
+        stack.callback(pool.shutdown, cancel_futures=True)
+        taken = {pool.submit(take, cluster): cluster for cluster in clusters}
+        for future in as_completed(taken):
+            cluster, (outcome, reasons) = taken[future], future.result()
+            seeds[outcome].append(cluster.seed)
+            print(f"{cluster.seed}: {outcome.value}: {cluster}", flush=True)
+            if verbose or outcome not in GOOD:
+                print(indent("\n".join(reasons), "    "), flush=True)
+    sys.exit(0 if _sum_up(seeds, clusters) else 1)
+
+
+def _show(lab: Lab, cluster: Cluster) -> None:
+    build(lab, cluster)
+    with Gloo() as gloo:
+        print(cluster, job_failure(lab, cluster, gloo) or "The job runs.", sep="\n")
+    print(f"Try: python -m lab run {lab.name} remedy audit {' '.join(cluster.hardware.playbooks)}")
+
+
+def _sum_up(seeds: dict[Outcome, list[int]], clusters: list[Cluster]) -> bool:
+    """Prints the counts, and says whether they are good enough."""
+    broken = [cluster for cluster in clusters if cluster.gloo_faults or cluster.collective_faults]
+    kinds = Counter("incurable" if each.incurable else bool(each.gloo_faults) for each in broken)
+    print(f"\nWorking: {len(clusters) - len(broken)}. Broken: {len(broken)}", end=" ")
+    print(f"({kinds[False]} for NCCL or HCCL alone, {kinds['incurable']} incurable).")
+    for outcome, found in seeds.items():
+        if found or outcome != Outcome.AS_DRAWN:
+            which = f": {' '.join(map(str, sorted(found)))}" if found and outcome not in GOOD else ""
+            print(f"{len(found):5} {outcome.value.lower()}{which}")
+    if any(found for outcome, found in seeds.items() if outcome not in (*GOOD, Outcome.NOT_CURED)):
+        return False
+    return bool(seeds[Outcome.AS_DRAWN]) or len(seeds[Outcome.CURED]) >= LEAST_CURED * len(broken)
+
+
+if __name__ == "__main__":
+    try:
+        main(prog_name="python -m lab.clusters")
+    except (LabError, PermissionError) as error:
+        sys.exit(f"lab: {error}")
