@@ -137,3 +137,29 @@ def test_other_spellings_mean_the_same():
 def test_a_bad_port_is_one_line_with_its_place(remedy):
     result = remedy("validate", play("ports: 70000"), inventory="node1,", json=False)
     assert result.status == 2 and "playbook.yml:4" in result.stderr and "outside 1-65535" in result.stderr
+
+
+MARKS = {
+    "iptables": """iptables -A INPUT -j MARK --set-xmark 0x0/0xf0000
+        iptables -A INPUT -j CONNMARK --restore-mark
+        iptables -A INPUT -p tcp --dport 6175 -j MARK --set-xmark 0x10000/0x10000
+        iptables -A INPUT -m mark --mark 0x10000/0x10000 -j MARK --or-mark 0x8000
+        iptables -A INPUT -p tcp --dport 60000 -j MARK --set-xmark 0x4000/0x4000
+        iptables -A INPUT -p tcp ! --dport 22 -m mark --mark 0x8000/0x8000 -j REJECT""",
+    "nftables": """nft 'table inet t { chain in { type filter hook input priority 0
+        meta mark set meta mark & 0xfff0ffff
+        meta mark set ct mark
+        tcp dport 6175 meta mark set meta mark | 0x10000
+        meta mark & 0xffff0000 == 0x10000 meta mark set meta mark | 0x8000
+        tcp dport 60000 meta mark set meta mark & 0xffffbfff ^ 0x4000
+        tcp dport != 22 meta mark & 0x8000 == 0x8000 reject; }; }'""",
+}
+
+
+@pytest.mark.parametrize("back_end", MARKS)
+def test_a_drop_by_mark_blocks_only_where_a_rule_may_set_those_bits(pair, back_end):
+    pair.sh(MARKS[back_end])
+    assert pair.reached() == set(PORTS) - {6175}
+    pair.run("audit", GROUP)
+    pair.run("apply", "ports: 6175, group: peers")
+    assert pair.reached() == set(PORTS)

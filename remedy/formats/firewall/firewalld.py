@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from remedy.formats.firewall.openings import Opening, Openings
 from remedy.formats.firewall.regions import Box, Region
 from remedy.formats.firewall.routes import Way
-from remedy.formats.firewall.rules import TAG
+from remedy.formats.firewall.rules import TAG, Rule
 from remedy.formats.firewall.spans import ANYONE, NONE, Spans, addresses, blocks, port_words, ports
 
 if TYPE_CHECKING:
@@ -72,21 +72,41 @@ class Zone(NamedTuple):
     sources: Spans
     interfaces: frozenset[str]
     rules: dict[RichRule, bool]  # those of remedy's form, and whether each has remedy's priority
+    drops: list[Rule]  # the rich rules that drop a port, with its protocol and number alone
+    dropped_services: list[str]
 
 
-def parse_zone(text: str) -> Zone:
+def _element(text: str) -> Element:
     from xml.etree import ElementTree
 
     try:
-        zone = ElementTree.fromstring(text)
+        return ElementTree.fromstring(text)
     except ElementTree.ParseError as error:
         raise ValueError(str(error)) from None
+
+
+def _drops(holder: Element) -> Iterator[Rule]:
+    for port in holder.findall("port"):
+        with suppress(ValueError):
+            yield Rule("drop", protocol=port.get("protocol"), ports=ports([port.get("port", "")]))
+
+
+def service_drops(text: str) -> list[Rule]:
+    """What dropping the service of this file comes to."""
+    return list(_drops(_element(text)))
+
+
+def parse_zone(text: str) -> Zone:
+    zone = _element(text)
     sources = NONE
     for source in zone.findall("source"):
         with suppress(ValueError):  # a set or a MAC address
             sources |= addresses([source.get("address", "")])
     interfaces = frozenset(each.get("name", "") for each in zone.findall("interface"))
-    return Zone(zone.get("target") == "ACCEPT", sources, interfaces, dict(_rich_rules(zone)))
+    dropping = [*zone.findall("rule[drop]"), *zone.findall("rule[reject]")]
+    drops = [each for rule in dropping for each in _drops(rule)]
+    services = [each.get("name", "") for rule in dropping for each in rule.findall("service")]
+    return Zone(zone.get("target") == "ACCEPT", sources, interfaces, dict(_rich_rules(zone)), drops, services)
 
 
 def _rich_rules(zone: Element) -> Iterator[tuple[RichRule, bool]]:

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import Any
 
+from remedy.formats.firewall.marks import ANY_BITS, has_mark, set_by_iptables
 from remedy.formats.firewall.openings import Chain, Opening, Openings
 from remedy.formats.firewall.rules import (
     PROTOCOLS,
@@ -17,12 +18,13 @@ from remedy.formats.firewall.rules import (
     Rule,
     Table,
     Test,
+    alters,
     constant,
+    if_tracked,
     narrowed,
     negated,
     on_interface,
     unknown,
-    unless_altered,
 )
 from remedy.formats.firewall.spans import ALL_PORTS, FAMILIES, Spans, addresses, blocks, port_words, ports
 
@@ -59,8 +61,8 @@ _ACTIONS: dict[str, tuple[Action, str]] = {
     "ACCEPT": ("accept", ""),
     "RETURN": ("return", ""),
     **dict.fromkeys(("DROP", "REJECT", "TARPIT", "QUEUE", "NFQUEUE"), ("drop", "")),
-    **dict.fromkeys(("MARK", "CONNMARK"), ("alter", "mark")),
-    "NOTRACK": ("alter", "state"),
+    **dict.fromkeys(("MARK", "CONNMARK"), ("mark", "")),
+    "NOTRACK": ("untrack", ""),
 }
 
 
@@ -91,8 +93,7 @@ def parse(text: str, family: int, sets: Mapping[str, Spans] | None = None) -> di
                 for chain in (*INCOMING, *OUTGOING)
                 if chain in chains
             ]
-            alters = any(rule.action == "alter" for rules in chains.values() for rule in rules)
-            tables[name] = Table(FAMILIES[family], dict(chains), hooks, alters)
+            tables[name] = Table(FAMILIES[family], dict(chains), hooks, alters(chains))
             name = ""
     return tables
 
@@ -165,6 +166,8 @@ def _fields(words: str, everyone: Spans, sets: Mapping[str, Spans]) -> dict[str,
                 fields["action"], fields["target"] = _ACTIONS.get(target, jump)
             elif option == "--comment":
                 fields["comment"] = values[0]
+            elif module == "target" and fields["action"] == "mark":
+                fields["marks"] = fields.get("marks", 0) | set_by_iptables(option, values)
             elif option in ("-i", "-o", "-f") or module in _PLAIN or not module:
                 test = _test(option, tuple(values))
                 tests.append(negated(test) if inverted else test)
@@ -190,12 +193,13 @@ def _test(option: str, values: tuple[str, ...]) -> Test:
         case "-i" | "-o":
             return on_interface([re.sub(r"\+$", "*", values[0])], outgoing=option == "-o")
         case "--ctstate":
-            return unless_altered("state", lambda packet: packet.state in listed)
+            return if_tracked(lambda packet: packet.state in listed)
         case "--syn" | "--tcp-flags":
             mask, wanted = map(_flags, values or ("FIN,SYN,RST,ACK", "SYN"))
             return lambda packet: packet.tcp_flags & mask == wanted
         case "--mark":
-            return unless_altered("mark", constant(int(values[0].partition("/")[0], 0) == 0))
+            value, _, bits = values[0].partition("/")
+            return has_mark(int(value, 0), int(bits, 0) if bits else ANY_BITS)
         case "--dst-type" | "--src-type":
             return lambda packet: packet.address_type(destination=option == "--dst-type") in listed
         case "--pkt-type":
@@ -232,7 +236,7 @@ def port_lists(spans: Spans) -> list[str]:
 def rule_lines(chain: str, opening: Opening) -> Iterator[str]:
     """As `iptables-save` prints them, so that they can be found again by their text."""
     protocol = opening.protocol
-    comment = f'"{opening.tag}"' if ":" in opening.tag else opening.tag
+    comment = opening.tag if opening.tag.isalpha() else f'"{opening.tag}"'
     for peers, spans in opening.boxes():
         matches = [
             listed

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from remedy.formats.firewall.nftables import FAMILY_PEERS
 from remedy.formats.firewall.openings import Opening, Openings
 from remedy.formats.firewall.regions import Region
-from remedy.formats.firewall.rules import TAG
-from remedy.formats.firewall.spans import IPV4, IPV6, addresses, blocks, port_words, ports
+from remedy.formats.firewall.rules import TAG, Rule
+from remedy.formats.firewall.spans import IPV4, IPV6, Spans, addresses, blocks, port_words, ports
 
 _FAMILY = r"(?:(ip|ip6|inet|netdev|arp|bridge)\s+)?"
 _VALUES = r"(\{[^{}]*\}|[\w.:/-]+)"
@@ -18,6 +19,7 @@ _OWN = re.compile(
     rf"(?:insert rule (\w+) (\S+) (\S+) )?(?:ip6? saddr {_VALUES} |meta nfproto (ipv[46]) )?"
     rf'(tcp|udp) dport {_VALUES} accept comment "({TAG.pattern})"'
 )
+_DROP = re.compile(r"\b(tcp|udp|th)\s+dport\s+(\{[^{}]*\}|[$@\w-]+)[^;\n{}]*?\b(?:drop|reject)\b")
 _COMMENT_OR_STRING = re.compile(r'#[^\n]*|"[^"\n]*"')
 _LANDMARK = re.compile(
     rf"\btable\s+{_FAMILY}([^\s{{;]+)\s*\{{|\bchain\s+([^\s{{;]+)\s*\{{"
@@ -86,6 +88,23 @@ class Script:
 
     def defines(self, where: Where) -> bool:
         return where in self._bodies
+
+    def drops(self) -> Iterator[Rule]:
+        """The rules that drop by port, with their protocol and ports alone."""
+        for protocol, values in _DROP.findall(self._bare):
+            with suppress(ValueError):  # a name from another file
+                yield Rule("drop", protocol=None if protocol == "th" else protocol, ports=self._ports(values))
+
+    def _ports(self, values: str, depth: int = 0) -> Spans:
+        found = []
+        for word in _words(values):
+            name = re.escape(word[1:])
+            pattern = {"$": rf"\bdefine\s+{name}", "@": rf"\bset\s+{name}\s*\{{[^{{}}]*?\belements"}.get(
+                word[0]
+            )
+            named = pattern and re.search(rf"{pattern}\s*=\s*(\{{[^{{}}]*\}}|[$\w-]+)", self._bare)
+            found.append(self._ports(named[1], depth + 1) if named and depth < 8 else ports([word]))
+        return Spans.union(found)
 
     def chains_with_openings(self) -> list[Where]:
         return sorted({own.where for own in self._own})

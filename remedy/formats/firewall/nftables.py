@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from remedy.formats.firewall.marks import has_mark, set_by_nftables
 from remedy.formats.firewall.rules import (
     PROTOCOLS,
     TCP_FLAGS,
@@ -15,12 +16,13 @@ from remedy.formats.firewall.rules import (
     Rule,
     Table,
     Test,
+    alters,
     constant,
+    if_tracked,
     narrowed,
     negated,
     on_interface,
     unknown,
-    unless_altered,
 )
 from remedy.formats.firewall.spans import ALL_PORTS, ANYONE, IPV4, IPV6, NONE, Range, Spans, network, port
 
@@ -60,8 +62,7 @@ def parse(listing: str) -> Table:
         for chain in entries["chain"]
         if _filters(chain)
     ]
-    alters = any(rule.action == "alter" for rules in chains.values() for rule in rules)
-    return Table(FAMILY_PEERS[table["family"]], chains, hooks, alters)
+    return Table(FAMILY_PEERS[table["family"]], chains, hooks, alters(chains))
 
 
 def is_native(listing: str) -> bool:
@@ -139,10 +140,13 @@ class _Reader:
                 ]
             elif kind == "vmap":
                 done += [each for way in ways for each in self._verdict_map(way, body)]
-            elif kind in ("mangle", "notrack"):
-                if kind == "notrack" or "mark" in str(body["key"]):
-                    what = "state" if kind == "notrack" else "mark"
-                    done += [way._replace(action="alter", target=what) for way in ways]
+            elif kind == "notrack":
+                done += [way._replace(action="untrack") for way in ways]
+            elif kind == "mangle":
+                if "mark" in str(body["key"]):
+                    done += [
+                        way._replace(action="mark", marks=set_by_nftables(body["value"])) for way in ways
+                    ]
             elif kind == "xt" and (not body or body["name"] == "REJECT"):
                 # An extension of iptables. Older versions of nft do not even say which.
                 ways = ways if body else [_tested(way, unknown) for way in ways]
@@ -230,16 +234,30 @@ def _test(header: str, name: str, op: str, mask: int, values: list[Any]) -> Test
         case "meta", "iif" | "iifname" | "oif" | "oifname":
             return on_interface([str(value) for value in values], outgoing=name[0] == "o")
         case "ct", "state":
-            return unless_altered("state", _has_bits(lambda packet: _BITS[packet.state], op, mask, values))
+            return if_tracked(_has_bits(lambda packet: _BITS[packet.state], op, mask, values))
         case "tcp", "flags":
             return _has_bits(lambda packet: packet.tcp_flags, op, mask, values)
         case "meta" | "ct", "mark":
-            return unless_altered("mark", constant(0 in map(int, values)))
+            return _any_of([_marked(value, mask) for value in values])
         case "ct", "status" if set(values) <= {"dnat", "snat"} and mask == -1:
             return constant(False)
         case "meta", "pkttype":
             return constant(bool({"host", "unicast"} & set(values)))
     return unknown
+
+
+def _marked(value: Any, mask: int) -> Test:
+    if isinstance(value, dict):  # nft lists a mask of the highest bits as a prefix
+        value, mask = value["prefix"]["addr"], mask & (-1 << 32 - value["prefix"]["len"])
+    return has_mark(int(value), mask)
+
+
+def _any_of(tests: list[Test]) -> Test:
+    def test(packet: Packet) -> bool | None:
+        results = {each(packet) for each in tests}
+        return True if True in results else None if None in results else False
+
+    return test
 
 
 def _routing(fib: dict[str, Any], values: list[Any]) -> Test:

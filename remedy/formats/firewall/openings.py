@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from remedy.formats.firewall.regions import Box, Region
-from remedy.formats.firewall.rules import Rule
+from remedy.formats.firewall.rules import ALL, Rule
 from remedy.formats.firewall.spans import ALL_PORTS, ANYONE, FAMILIES, Spans, blocks, port_words
 from remedy.formats.firewall.walk import Walk
 from remedy.formats.values import PartlyCompared
@@ -20,6 +20,10 @@ class Opening(NamedTuple):
     tag: str
     protocol: str
     region: Region
+
+    @property
+    def owner(self) -> str:
+        return self.tag.partition("+")[0]
 
     def boxes(self, *, keep_anyone: bool = False) -> Iterator[Box]:
         """Each of one address family, or of both where it is for anyone and the tool can say so."""
@@ -71,9 +75,11 @@ class Openings(PartlyCompared, frozen=True):
     def describe(self) -> str:
         lines = []
         for opening in self.unplaced():
-            group = opening.tag.partition(":")[2]
+            group = opening.owner.partition(":")[2]
             for peers, ports in opening.region.boxes:
                 what = "all ports" if ports == ALL_PORTS else ",".join(port_words(ports))
+                if ALL in opening.tag and ALL_PORTS.size > ports.size > ALL_PORTS.size / 2:
+                    what = f"all ports but {','.join(port_words(ALL_PORTS - ports))}"
                 for who in ["anyone"] if peers == ANYONE else blocks(peers):
                     who = _WHOLE_FAMILIES.get(who, who)
                     lines.append(f"accept {opening.protocol} {what} from {who}{group and f' ({group})'}\n")

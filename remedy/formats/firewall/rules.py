@@ -13,7 +13,9 @@ from remedy.formats.firewall.spans import Spans
 
 PROTOCOLS = {"6": "tcp", "17": "udp"}
 TCP_FLAGS = {"fin": 1, "syn": 2, "rst": 4, "psh": 8, "ack": 16, "urg": 32, "ecn": 64, "cwr": 128}
-TAG = re.compile(r"remedy(?::[\w.-]+)?", re.ASCII)
+# Whose a rule is (`remedy` or `remedy:GROUP`), and what kind of opening.
+TAG = re.compile(r"remedy(?::[\w.-]+)?(?:\+[a-z]+)*", re.ASCII)
+ALL = "+all"  # made for `ports: all`, so it gives way to bans
 
 
 class Packet(NamedTuple):
@@ -23,7 +25,8 @@ class Packet(NamedTuple):
     interface: str | None  # None: not known
     local: Spans  # the node's addresses that the peer may call
     stage: Literal["first", "later", "reply"] = "first"
-    altered: frozenset[str] = frozenset()  # "mark", "state": what a rule on the way may have set
+    marks: int = 0  # the bits that a rule on the way may have set
+    untracked: bool = False  # whether one may have turned tracking off
 
     @property
     def state(self) -> str:
@@ -38,14 +41,14 @@ class Packet(NamedTuple):
 
 
 Test = Callable[[Packet], bool | None]  # None: it may match, or not
-Action = Literal["accept", "drop", "return", "jump", "goto", "alter"]
+Action = Literal["accept", "drop", "return", "jump", "goto", "mark", "untrack"]
 
 
 class Rule(NamedTuple):
     """A field that is None matches anything. Rules that only count or log have no action."""
 
     action: Action | None
-    target: str = ""  # the chain to go to, or what is altered
+    target: str = ""  # the chain to go to
     protocol: str | None = None
     sources: Spans | None = None
     destinations: Spans | None = None
@@ -56,6 +59,7 @@ class Rule(NamedTuple):
     text: str = ""  # what reports call it
     key: str = ""  # what the tool finds it by
     comment: str = ""
+    marks: int = 0  # the bits that it may set
 
     @property
     def is_opening(self) -> bool:
@@ -65,7 +69,7 @@ class Rule(NamedTuple):
 
     @property
     def tags(self) -> Sequence[str]:
-        """`remedy` or `remedy:GROUP`, if the rule is remedy's."""
+        """Its tag, if the rule is remedy's."""
         return [self.comment] if self.comment and TAG.fullmatch(self.comment) and self.is_opening else []
 
 
@@ -85,6 +89,10 @@ class Table(Struct, frozen=True, eq=False):
     alters: bool = False  # whether any rule sets a mark, or turns tracking off
 
 
+def alters(chains: Mapping[str, Sequence[Rule]]) -> bool:
+    return any(rule.marks or rule.action == "untrack" for rules in chains.values() for rule in rules)
+
+
 def narrowed(known: Spans | None, more: Spans) -> Spans:
     return more if known is None else known & more
 
@@ -101,8 +109,8 @@ def negated(test: Test) -> Test:
     return lambda packet: None if (result := test(packet)) is None else not result
 
 
-def unless_altered(what: str, test: Test) -> Test:
-    return lambda packet: None if what in packet.altered else test(packet)
+def if_tracked(test: Test) -> Test:
+    return lambda packet: None if packet.untracked else test(packet)
 
 
 def on_interface(patterns: Sequence[str], *, outgoing: bool) -> Test:

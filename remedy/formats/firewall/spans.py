@@ -65,6 +65,10 @@ class Spans(Struct, frozen=True, order=True):
         gaps = (min(self.edges[0], *other.edges[:1], 0) - 1, *other.edges, _BEYOND)
         return self & Spans(gaps)
 
+    @property
+    def size(self) -> int:
+        return sum(self.edges[1::2]) - sum(self.edges[::2])
+
     def covers(self, other: Spans) -> bool:
         return self & other == other
 

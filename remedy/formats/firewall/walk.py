@@ -5,7 +5,7 @@ A match that cannot be judged (a rate, a time of day) is followed both ways: wha
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from msgspec import Struct, field
 
@@ -16,17 +16,21 @@ from remedy.formats.firewall.spans import Spans
 CLIENT_PORTS = Spans((32768, 61000))  # Linux's default range
 MAX_DEPTH = 100
 
+Path = tuple[Rule, ...]  # a rule, after the jumps that led to it
 Traffic = Sequence[tuple[Packet, Sequence[Box]]]
 
 
 class Walk(Struct):
     chains: Mapping[str, Sequence[Rule]]
+    counts: Callable[[Path], bool] | None = None  # with it, packets pass the policy and the other drops
+    passed: list[Box] = field(default_factory=list)  # what met one of those
     dropped: list[Box] = field(default_factory=list)
     cause: str = ""  # the first rule or policy that dropped something
     # For each chain, the first rule past which an accept might come too late.
     obstacles: dict[str, int] = field(default_factory=dict)
     entered: dict[str, list[Box]] = field(default_factory=dict)
-    altered: set[str] = field(default_factory=set)
+    marks: int = 0
+    untracked: bool = False
     guessed: bool = False
 
     @property
@@ -37,9 +41,9 @@ class Walk(Struct):
         self.dropped += boxes
         self.cause = self.cause or cause
 
-    def through(self, chain: str, packet: Packet, boxes: Sequence[Box], depth: int = 0) -> Sequence[Box]:
+    def through(self, chain: str, packet: Packet, boxes: Sequence[Box], path: Path = ()) -> Sequence[Box]:
         """What comes back from a chain with no verdict: the same object, if that is everything."""
-        if depth > MAX_DEPTH:
+        if len(path) > MAX_DEPTH:
             raise ValueError(f"chains are nested more than {MAX_DEPTH} deep at {chain}")
         self.entered.setdefault(chain, []).extend(boxes)
         returned: list[Box] = []
@@ -52,8 +56,12 @@ class Walk(Struct):
             if not hit or (sure := _matches(rule, packet)) is False:
                 continue
             self.guessed |= not sure
-            if rule.action == "alter":
-                self.altered.add(rule.target)
+            if rule.action in ("mark", "untrack"):
+                self.marks |= rule.marks
+                self.untracked |= rule.action == "untrack"
+                continue
+            if rule.action == "drop" and self.counts and not self.counts((*path, rule)):
+                self.passed += hit
                 continue
             known_drops = len(self.dropped)
             back: Sequence[Box] = ()
@@ -62,9 +70,9 @@ class Walk(Struct):
             elif rule.action == "return":
                 returned += hit
             elif rule.action == "goto":
-                returned += self.through(rule.target, packet, hit, depth + 1)
+                returned += self.through(rule.target, packet, hit, (*path, rule))
             elif rule.action == "jump":
-                back = self.through(rule.target, packet, hit, depth + 1)
+                back = self.through(rule.target, packet, hit, (*path, rule))
             if len(self.dropped) > known_drops or rule.action in ("return", "goto"):
                 self.obstacles[chain] = min(index, self.obstacles.get(chain, index))
             if sure and back is not hit:
@@ -74,13 +82,21 @@ class Walk(Struct):
         return joined([*boxes, *returned]) if returned else boxes
 
 
-def walk(chains: Mapping[str, Sequence[Rule]], hook: Hook, traffic: Traffic) -> Walk:
-    result = Walk(chains)
+def walk(
+    chains: Mapping[str, Sequence[Rule]],
+    hook: Hook,
+    traffic: Traffic,
+    counts: Callable[[Path], bool] | None = None,
+) -> Walk:
+    result = Walk(chains, counts)
     for packet, boxes in traffic:
         if hook.devices and packet.interface not in (None, *hook.devices):
             continue
         if boxes and (undecided := result.through(hook.chain, packet, boxes)) and hook.drops:
-            result.drop(undecided, f"the policy of chain {hook.chain}")
+            if counts:
+                result.passed += undecided
+            else:
+                result.drop(undecided, f"the policy of chain {hook.chain}")
     return result
 
 

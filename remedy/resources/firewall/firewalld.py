@@ -5,6 +5,7 @@ from __future__ import annotations
 import posixpath
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -22,7 +23,7 @@ from remedy.node.reads import Call, Contents, MatchingContents, Read
 from remedy.node.view import View
 from remedy.resources.firewall.places import Kept, Layer, Live, OwnRules, Place, cause_of, script
 from remedy.resources.firewall.survey import Site, tables, ways
-from remedy.resources.firewall.wishes import Goal
+from remedy.resources.firewall.wishes import Goal, without
 
 LISTS = MatchingContents("/etc/firewalld/remedy-*")
 _CONFIGURATION = Contents("/etc/firewalld/firewalld.conf")
@@ -236,4 +237,21 @@ def save(goal: Goal, live: Live) -> Iterator[Edit | Kept]:
                     wanted.setdefault(name, list(node.state(PermanentZone(name)))).append(opening)
         yield Kept(place)
     for name in sorted(wanted):
-        yield Edit(PermanentZone(name), Openings.of(wanted[name]))
+        openings = Openings.of(wanted[name])
+        if openings and any(wish.kind for wish in goal.to_open):
+            openings = without(openings, goal.bans_to_come(_permanent_drops(node, name)))
+        yield Edit(PermanentZone(name), openings)
+
+
+def _permanent_drops(node: View, name: str) -> list[Rule]:
+    zone = _zone_files(node)[name]
+    reads = [
+        [Contents(f"{folder}/firewalld/services/{service}.xml") for folder in ("/etc", "/usr/lib")]
+        for service in zone.dropped_services
+    ]
+    node.load(read for pair in reads for read in pair)
+    drops = list(zone.drops)
+    for own, shipped in reads:
+        with suppress(ValueError):  # firewalld leaves such a service out too
+            drops += firewalld.service_drops(node.get(own) or node.get(shipped) or "")
+    return drops

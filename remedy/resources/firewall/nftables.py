@@ -17,7 +17,7 @@ from remedy.node.paths import NodePath
 from remedy.node.reads import Call, Matches, Read
 from remedy.node.view import View
 from remedy.resources.firewall.places import Kept, Live, Place, cause_of, script, unless_enabled
-from remedy.resources.firewall.wishes import Goal
+from remedy.resources.firewall.wishes import Goal, without
 
 FILES = ("/etc/nftables.conf", "/etc/sysconfig/nftables.conf")
 MAX_INCLUDE_DEPTH = 16  # nft's own limit
@@ -34,7 +34,7 @@ changes=$({ cat; echo '='; printf '%s\n' "$found"; } | awk -v chain="$*" '
     !listing { ahead_of[++count] = $1; new[count] = substr($0, length($1) + 2); next }
     $1 == "table" || $1 == "chain" || !/ # handle [0-9]+$/ { next }
     { rest = $0; gsub(/[{][^}]*[}]/, "SET", rest); sub(/^[ \t]*(ip6? saddr|meta nfproto) [^ ]+/, "", rest) }
-    rest ~ /^[ \t]*(tcp|udp) dport [^ ]+ (counter )?accept comment "remedy(:[^"]+)?" # handle/ {
+    rest ~ /^[ \t]*(tcp|udp) dport [^ ]+ (counter )?accept comment "remedy([:+][^"]+)?" # handle/ {
         print "delete rule " chain " handle " $NF; next
     }
     { handle[(++kept) ":" $NF] = $NF; if (!first) first = $NF }
@@ -84,7 +84,9 @@ def save(goal: Goal, live: Live) -> Iterator[Edit | Kept]:
         (place.family, place.table, place.chain): place for place in live if place.tool != "iptables-legacy"
     }
     for main in FILES:
-        for file, within in list(_with_includes(node, main, (), 0)):
+        files = list(_with_includes(node, main, (), 0))
+        bans = goal.bans_to_come([rule for file, at in files for rule in _script(file.text, at).drops()])
+        for file, within in files:
             found = _script(file.text, within)
             for where in dict.fromkeys([*found.chains_with_openings(), *filter(found.defines, unsaved)]):
                 place = unsaved.pop(where, None)
@@ -92,6 +94,7 @@ def save(goal: Goal, live: Live) -> Iterator[Edit | Kept]:
                 if place:
                     openings = Openings.of([*openings, *live[place]])
                     yield Kept(place, unless_enabled(node, "nftables", main))
+                openings = without(openings, bans)
                 # A rule that was dead may have been loaded from here, so it moves here too.
                 if openings != found.openings(where) or (place and node.state(place).cause):
                     found = _script(found.with_openings(where, openings), within)

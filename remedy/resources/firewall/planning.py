@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from functools import reduce
+from operator import or_
 
 from msgspec.structs import replace
 
 from remedy.formats.firewall.openings import Opening, Openings
 from remedy.formats.firewall.regions import Box, Region
-from remedy.formats.firewall.rules import Hook, Rule, Table
+from remedy.formats.firewall.rules import Hook, Table
+from remedy.formats.firewall.spans import Spans, port_words
 from remedy.formats.firewall.walk import Traffic, Walk
 from remedy.node.outcomes import Edit, Held, Note, Planned, Problem
 from remedy.resources.firewall import firewalld, iptables, nftables, ufw
 from remedy.resources.firewall.connection import own_connection
+from remedy.resources.firewall.listeners import listening
 from remedy.resources.firewall.places import Kept, Layer, Place, chains_with_tags
 from remedy.resources.firewall.survey import Site, tables
-from remedy.resources.firewall.wishes import Goal, Wish, walked
+from remedy.resources.firewall.wishes import Chains, Goal, Wish, walked
 
 States = dict[Place, Openings]
 
@@ -28,13 +32,18 @@ class Plan:
         places = [place for site in self.tables for place in self._places(site)]
         places += [target for target in node.seen.planned if isinstance(target, Place)]
         self.before: States = {place: node.state(place) for place in places}
-        self.after: States = {place: goal.trimmed(openings) for place, openings in self.before.items()}
+        self.after: States = dict(self.before)
+        for wish in self._opening():
+            self._region(wish)
+        self.after = {place: goal.trimmed(openings) for place, openings in self.before.items()}
 
     def outcomes(self) -> Iterator[Planned]:
         if takes_away := self.after != self.before:
             self.goal.uphold_other_tasks()
+        exposures: list[Note] = []
         for wish in self._opening():
-            traffic = self._traffic(wish.protocol, wish.region.boxes)
+            traffic = self._traffic(wish.protocol, self._region(wish).boxes)
+            exposures += self._exposure(wish, traffic) if wish.kind else ()
             for site, hook in self._hooks():
                 if cause := self._open(wish, site, hook, traffic):
                     yield Held(
@@ -48,11 +57,36 @@ class Plan:
             return
         # A rule that ufw loaded is known by its line in the file, so the running rules change first.
         yield from (Edit(place, openings) for place, openings in self.after.items())
+        yield from exposures
         yield from self._saved()
         yield from self._lost_replies()
 
     def _opening(self) -> list[Wish]:
         return self.goal.to_open if self.tables else []
+
+    def _region(self, wish: Wish) -> Region:
+        """What the wish asks for, less what it leaves banned."""
+        bans = self.goal.bans
+        if wish.kind and wish not in bans:
+            nothing = dict.fromkeys(self.before, Openings())
+            hooks = [(self._chains(site, nothing), hook, self.tables[site]) for site, hook in self._hooks()]
+            traffic = self._traffic(wish.protocol, wish.region.boxes)
+            found = (
+                self.goal.bans_in(wish, chains, hook, _seen_by(table, traffic))
+                for chains, hook, table in hooks
+            )
+            bans[wish] = Region.of(box for region in found for box in region.boxes)
+        return wish.region - bans[wish] if wish.kind else wish.region
+
+    def _exposure(self, wish: Wish, traffic: Traffic) -> Iterator[Note]:
+        """What opening all ports comes to."""
+        walks = (self._walk(site, hook, traffic, self.after) for site, hook in self._hooks())
+        if not (shut := Spans.union(ports for walk in walks for _, ports in walk.dropped)):
+            return
+        if services := listening(self.node, wish.protocol, shut):
+            yield Note(f"the peers will newly reach {wish.protocol} {', '.join(services)}")
+        if banned := Spans.union(ports for _, ports in self.goal.bans[wish].boxes):
+            yield Note(f"the ban of {wish.protocol} {','.join(port_words(banned))} stays in force")
 
     def _hooks(self, *, outgoing: bool = False) -> list[tuple[Site, Hook]]:
         return [
@@ -78,8 +112,25 @@ class Plan:
     def _traffic(self, protocol: str, boxes: Sequence[Box], *, replies: bool = False) -> Traffic:
         traffic = self.goal.traffic(protocol, boxes, replies=replies)
         hooks = [(site, hook) for site, hook in self._hooks(outgoing=replies) if self.tables[site].alters]
-        altered = frozenset(what for each in hooks for what in self._walk(*each, traffic, self.after).altered)
-        return [(packet._replace(altered=altered), arriving) for packet, arriving in traffic]
+        marks, untracked = 0, False
+        while True:  # one mark may lead to a rule that sets another
+            walks = [self._walk(site, hook, traffic, self.after) for site, hook in hooks]
+            found = (
+                reduce(or_, (walk.marks for walk in walks), marks),
+                untracked or any(w.untracked for w in walks),
+            )
+            if found == (marks, untracked):
+                return traffic
+            marks, untracked = found
+            traffic = [(packet._replace(marks=marks, untracked=untracked), each) for packet, each in traffic]
+
+    def _chains(self, site: Site, states: States) -> Chains:
+        own = {
+            place.chain: place.found(self.node).holding(openings)
+            for place, openings in states.items()
+            if place.site == site
+        }
+        return {**self.tables[site].chains, **own}
 
     def _walk(
         self,
@@ -87,16 +138,10 @@ class Plan:
         hook: Hook,
         traffic: Traffic,
         states: States,
-        alone: Mapping[str, Sequence[Rule]] | None = None,
+        alone: Chains | None = None,
     ) -> Walk:
-        table = self.tables[site]
-        own = {
-            place.chain: place.found(self.node).holding(openings)
-            for place, openings in states.items()
-            if place.site == site
-        }
-        seen = [(packet, boxes) for packet, boxes in traffic if packet.local & table.peers]
-        return walked({**table.chains, **own, **(alone or {})}, hook, seen)
+        chains = {**self._chains(site, states), **(alone or {})}
+        return walked(chains, hook, _seen_by(self.tables[site], traffic))
 
     def _blocker(self, protocol: str, boxes: Sequence[Box], states: States) -> str:
         traffic = self._traffic(protocol, boxes)
@@ -122,7 +167,7 @@ class Plan:
     def _opened(self, place: Place, wish: Wish, blocked: Walk) -> Openings:
         node = self.node
         openings = self.after[place] if place in self.after else node.state(place)
-        region = wish.region.among(self.tables[place.site].peers)
+        region = self._region(wish).among(self.tables[place.site].peers)
         new = Opening(place.place_for(node, blocked), wish.tag, wish.protocol, region)
         return replace(openings.adding(new, place.observe(node)), cause=blocked.cause)
 
@@ -155,12 +200,16 @@ class Plan:
 
     def _lost_replies(self) -> Iterator[Problem]:
         for wish in self._opening() if self._hooks(outgoing=True) else ():
-            traffic = self._traffic(wish.protocol, wish.region.boxes, replies=True)
+            traffic = self._traffic(wish.protocol, self._region(wish).boxes, replies=True)
             for site, hook in self._hooks(outgoing=True):
                 if (walk := self._walk(site, hook, traffic, {})).dropped and not walk.guessed:
                     cause = _cause(site, walk)
                     yield Problem(f"the answers are dropped by {cause}; remedy changes no outgoing rule")
                     return
+
+
+def _seen_by(table: Table, traffic: Traffic) -> Traffic:
+    return [(packet, boxes) for packet, boxes in traffic if packet.local & table.peers]
 
 
 def _tcp(openings: Openings) -> Region:

@@ -13,6 +13,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from remedy.facts.address import group_addresses
 from remedy.formats.firewall import spans
+from remedy.formats.firewall.rules import ALL
 from remedy.formats.firewall.spans import ALL_PORTS, ANYONE, NONE, Spans
 from remedy.node.outcomes import Planned
 from remedy.node.reads import Read
@@ -69,7 +70,8 @@ class Firewall(Resource):
 
     ports: OneOrMore[Annotated[Str, AfterValidator(_ports)]] = Field(
         min_length=1,
-        description="Ports and ranges such as `60000-60031`; or `all`, with `group` or `sources`.",
+        description="Ports and ranges such as `60000-60031`; or `all`, with `group` or `sources`. "
+        "`all` passes the catch-all drop only: a ban of particular ports stays, unless they are named too.",
     )
     protocol: OneOrMore[Annotated[Literal["tcp", "udp"], AnyCase]] = Field(
         ["tcp"], min_length=1, description="`tcp`, `udp`, or a list of both."
@@ -115,8 +117,14 @@ class Firewall(Resource):
         return Plan(self._goal(node)).outcomes()
 
     @cached_property
-    def _port_spans(self) -> Spans:
-        return ALL_PORTS if "all" in self.ports else spans.ports(",".join(self.ports).split(","))
+    def _kinds(self) -> dict[str, Spans]:
+        """The ports, by what their openings' tags end in."""
+        named = spans.ports(word for each in self.ports if each != "all" for word in each.split(","))
+        if "all" not in self.ports:
+            return {"": named}
+        if self.state == "absent":
+            return {"": ALL_PORTS}
+        return {ALL: ALL_PORTS} | ({"": named} if named else {})
 
     @cached_property
     def _source_spans(self) -> Spans:
@@ -132,12 +140,13 @@ class Firewall(Resource):
             own = spans.addresses([members[node.name]]) if node.name in members else NONE
         elif self.group:
             peers[_tag(self.group)] = ANYONE
-        protocols = dict.fromkeys(self.protocol)
-        return Goal(
-            node,
-            [Wish(opens, tag, each, peers[tag], self._port_spans) for tag in peers for each in protocols],
-            own,
-        )
+        wishes = [
+            Wish(opens, owner, protocol, peers[owner], ports, kind)
+            for kind, ports in self._kinds.items()
+            for owner in peers
+            for protocol in dict.fromkeys(self.protocol)
+        ]
+        return Goal(node, wishes, own)
 
 
 def _tag(group: str) -> str:
