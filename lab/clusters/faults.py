@@ -26,9 +26,7 @@ def draw(seed: int) -> Cluster:
 
 def _break(cluster: Cluster, dice: Dice) -> None:
     if dice.chance(0.03):
-        cluster.incurable = True
-        dice.choice(cluster.nodes).drops_outgoing = True
-        cluster.gloo_faults.append("outgoing-drop")
+        cluster.gloo_faults.append(outgoing_drop(cluster, dice))
         return
     if cluster.hardware != CPU and dice.chance(0.5):
         cluster.collective_faults += _plant(cluster, dice, COLLECTIVE_FAULTS, 1)
@@ -50,6 +48,12 @@ def _plant(cluster: Cluster, dice: Dice, faults: dict[Fault, int], count: int) -
 
 def _on(nodes: list[Node]) -> str:
     return "@" + "".join(sorted(str(node.number) for node in nodes))
+
+
+def outgoing_drop(cluster: Cluster, dice: Dice) -> str:
+    node = dice.choice(cluster.nodes)
+    cluster.incurable = node.drops_outgoing = True
+    return f"outgoing-drop{_on([node])}"
 
 
 def _name_missing(cluster: Cluster, dice: Dice) -> str:
@@ -125,7 +129,7 @@ def _wrong_interface(cluster: Cluster, dice: Dice, nodes: list[Node], variable: 
     return dice.choice(wrong)
 
 
-def _export_wrong(cluster: Cluster, dice: Dice, variable: str) -> str:
+def _export_wrong(cluster: Cluster, dice: Dice, variable: str = GLOO) -> str:
     nodes, account = dice.some(cluster.nodes), dice.choice(list(cluster.accounts))
     files = files_for(cluster, account, variable)
     right = [files.index(file) for file in nodes[0].files_with(variable) if file in files]
@@ -138,7 +142,7 @@ def _export_wrong(cluster: Cluster, dice: Dice, variable: str) -> str:
     return f"{variable[:4].lower()}={value}({file}){_on(nodes)}"
 
 
-def _container_wrong(cluster: Cluster, dice: Dice, variable: str) -> str | None:
+def _container_wrong(cluster: Cluster, dice: Dice, variable: str = GLOO) -> str | None:
     if not cluster.has_containers:
         return None
     nodes = dice.some(cluster.nodes)
@@ -200,6 +204,14 @@ def _firewall_shut(cluster: Cluster, dice: Dice) -> str:
     return f"{'+'.join(backends)}-{kind}{_on(nodes)}"
 
 
+def _vendors_export_wrong(cluster: Cluster, dice: Dice) -> str:
+    return _export_wrong(cluster, dice, cluster.hardware.variable)
+
+
+def _vendors_container_wrong(cluster: Cluster, dice: Dice) -> str | None:
+    return _container_wrong(cluster, dice, cluster.hardware.variable)
+
+
 def _default_picks_a_bridge(cluster: Cluster, dice: Dice) -> str | None:
     nodes = [node for node in cluster.nodes if any(each.name == COMPOSE_BRIDGE for each in node.local)]
     # NCCL looks no further than an ib0.
@@ -221,11 +233,11 @@ GLOO_FAULTS: dict[Fault, int] = {
     _export_only_at_the_prompt: 8,
     _container_hosts_stale: 7,
     _firewall_shut: 7,
-    lambda cluster, dice: _export_wrong(cluster, dice, GLOO): 7,
-    lambda cluster, dice: _container_wrong(cluster, dice, GLOO): 7,
+    _export_wrong: 7,
+    _container_wrong: 7,
 }
 COLLECTIVE_FAULTS: dict[Fault, int] = {
     _default_picks_a_bridge: 6,
-    lambda cluster, dice: _export_wrong(cluster, dice, cluster.hardware.variable): 3,
-    lambda cluster, dice: _container_wrong(cluster, dice, cluster.hardware.variable): 4,
+    _vendors_export_wrong: 3,
+    _vendors_container_wrong: 4,
 }

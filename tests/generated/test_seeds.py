@@ -8,7 +8,7 @@ from lab.clusters.faults import draw
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", [1, 2, 4, 7, 9])
+@pytest.mark.parametrize("seed", [0, 2, 4, 7, 8])
 def test_a_working_cluster_is_left_alone_and_a_broken_one_is_cured(lab, gloo, seed):
     cluster = draw(seed)
     build(lab, cluster)

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from lab import Lab, LabError, ascend, demo
-from lab.fleet import directory_of, sweep
+from lab.fleet import as_controller, directory_of, sweep
 from lab.machine import PROJECT
 
 
@@ -146,6 +146,16 @@ input()
     sweep()
     assert not any(map(os.path.exists, [directory_of(name), *groups]))
     assert lab.ssh(node, "hostname").stdout == "node1\n"
+
+
+def test_a_command_that_gets_in_as_the_lab_ends_does_not_start(lab):
+    # nsenter opens the namespace, and can then lose the processor for any length of time.
+    with open(f"/proc/{lab.pid}/ns/net") as namespace:
+        words = as_controller(lab.pid, ["echo", "started"])
+        late = ["nsenter", f"--net=/proc/{os.getpid()}/fd/{namespace.fileno()}", *words[words.index("env") :]]
+        assert subprocess.run(late, capture_output=True).stdout == b"started\n"
+        lab.down()
+        assert subprocess.run(late, capture_output=True).stdout == b""
 
 
 def test_a_persons_lab_stays_up_between_commands(lab):
