@@ -1,5 +1,5 @@
-# Any Linux nodes that train together: names, firewall, interface, proxy, MTU and a trial connection.
-# The other playbooks import the same two task files. docs/failures/network.md has the variables.
+# Any Linux nodes that train together: names, interfaces, firewall, proxy and shared memory.
+# The other playbooks import the same two task files. docs/rehearsal.md has the variables.
 
 - name: The cluster's network
   hosts: "{{ job_group }}"
@@ -15,6 +15,11 @@
       tags: always
 
     - import_tasks: tasks/network.yml
+
+    - name: Jobs have shared memory
+      job_shared_memory:
+      tags: shm-too-small
+
     - import_tasks: tasks/network-checks.yml
 
     - name: A Gloo all-reduce runs across the nodes

@@ -7,7 +7,7 @@ import os
 import select
 import time
 
-from remedy.agent.core import heartbeat, op, raw
+from remedy.agent.core import heartbeat, op, ops, raw
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,8 +17,12 @@ CONNECTIONS_AT_ONCE = 400  # with the listeners, within the usual limit of 1,024
 LOOKUPS_AT_ONCE = 64
 ANYWHERE = ((_socket.AF_INET, "0.0.0.0"), (_socket.AF_INET6, "::"))
 
-# By port: its sockets, and the time until which each check wants them.
-_listeners: "Dict[int, Tuple[List[_socket.socket], Dict[str, float]]]" = {}
+CLONE_NEWNET = 0x40000000
+OWN_NAMESPACE = "/proc/thread-self/ns/net"
+
+# By namespace and port: its sockets, and the time until which each check wants them.
+_listeners: "Dict[Tuple[int, int], Tuple[List[_socket.socket], Dict[str, float]]]" = {}
+_entered = [0]  # last, the process whose network namespace this thread is in; 0 for the node's own
 _guard = _thread.allocate_lock()
 _serving = _thread.allocate_lock()
 
@@ -116,9 +120,9 @@ def _bind(port: int) -> "List[_socket.socket]":
 
 def _close_unwanted() -> None:
     now = time.monotonic()
-    for port, (links, wanted) in list(_listeners.items()):
+    for key, (links, wanted) in list(_listeners.items()):
         if all(until < now for until in wanted.values()):
-            del _listeners[port]
+            del _listeners[key]
             for link in links:
                 link.shutdown(_socket.SHUT_RDWR)  # frees the port even while the other thread polls it
                 link.close()
@@ -150,16 +154,60 @@ def listen(ports: "Sequence[int]", holder: str, seconds: float) -> "List[str]":
     outcomes = []
     with _guard:
         for port in ports:
+            key = _entered[-1], port
             try:
-                if port not in _listeners:
-                    _listeners[port] = _bind(port), {}
-                _listeners[port][1][holder] = time.monotonic() + seconds
+                if key not in _listeners:
+                    _listeners[key] = _bind(port), {}
+                _listeners[key][1][holder] = time.monotonic() + seconds
                 outcomes.append("")
             except OSError as error:
                 outcomes.append(_outcome(error.errno or errno.EIO))
         if _serving.acquire(False):
             _thread.start_new_thread(_serve, ())
     return outcomes
+
+
+@op
+def listen_on_free(choices: "Sequence[Sequence[int]]", holder: str, seconds: float) -> "List[int]":
+    """For each list of ports, the first that was free and now has a listener; 0 where none was."""
+    return [next((port for port in ports if listen([port], holder, seconds) == [""]), 0) for ports in choices]
+
+
+@op
+def sources(addresses: "Sequence[str]") -> "List[str]":
+    """The address that a packet to each would come from; nothing where there is no route. None is sent."""
+    found = []
+    for address in addresses:
+        try:
+            link = _socket.socket(_socket.AF_INET6 if ":" in address else _socket.AF_INET, _socket.SOCK_DGRAM)
+            try:
+                link.connect((raw(address), 9))
+                found.append(link.getsockname()[0])
+            finally:
+                link.close()
+        except OSError:
+            found.append("")
+    return found
+
+
+def _set_namespace(fd: int) -> None:
+    import ctypes
+
+    if ctypes.CDLL(None, use_errno=True).setns(fd, CLONE_NEWNET):
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+
+
+@op
+def within(pid: int, name: str, arguments: "Dict[str, Any]") -> "Any":
+    """Another primitive, in the network namespace of a process. The sockets that it makes stay there."""
+    with open(OWN_NAMESPACE) as own, open("/proc/%d/ns/net" % pid) as other:
+        _set_namespace(other.fileno())
+        _entered.append(pid)
+        try:
+            return ops[name](**arguments)
+        finally:
+            _entered.pop()
+            _set_namespace(own.fileno())
 
 
 @op

@@ -59,6 +59,7 @@ class Batch:
         self._before_writing = before_writing
         self._turns: list[Turn] = []
         self._folded: dict[Target[Any], Folded] = {}
+        self._of_outcomes: dict[Folded, Written] = {}  # what stands of the changes of tasks that advise
 
     @property
     def would_notify(self) -> bool:
@@ -203,6 +204,8 @@ class Batch:
         for folded, written in zip(pending, results, strict=False):
             if written.error is None:
                 made[folded] = written
+                if any(turn.task.resource.advises for turn in folded.turns):
+                    self._of_outcomes[folded] = written
                 host.unwritten.discard(folded.target)
                 self._took_effect(folded, "changed")
             else:
@@ -241,6 +244,12 @@ class Batch:
             self._take_back([each for each in made.items() if not to_undo.isdisjoint(each[0].turns)])
         return Failed(*failed) if failed else None
 
+    def take_back_outcomes(self) -> bool:
+        """Tells whether there was anything to take back."""
+        if changes := list(self._of_outcomes.items()):
+            self._take_back(changes)
+        return bool(changes)
+
     def _take_back(self, changes: Sequence[tuple[Folded, Written]]) -> None:
         journal = self.host.journal
         assert journal.folder
@@ -250,3 +259,4 @@ class Batch:
         for (folded, _), result in zip(changes, results, strict=False):
             said = "the change was taken back" if result.error is None else f"not taken back: {result.error}"
             folded.mark("drifted", said)
+            self._of_outcomes.pop(folded, None)

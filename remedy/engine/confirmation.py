@@ -22,7 +22,7 @@ from remedy.formats.hosts_file import parse_address
 from remedy.formats.source import Text
 from remedy.playbook.loader import load_playbook
 from remedy.playbook.plays import Guarded, Play, Step, Task, walk
-from remedy.playbook.tags import is_selected
+from remedy.playbook.tags import advises, is_selected
 
 PROBES = SHIPPED.with_name("probes.yml")
 MOST_FROM_LOG = 8  # names, addresses or ports that are tried
@@ -60,7 +60,7 @@ class Candidates:
 
         steps = list(filter(wanted, play.steps))
         # The probes need the variables of the shipped playbooks, which a user's own may not have.
-        probes = list(filter(wanted, self._probes)) if "single_machine" in play.variables else []
+        probes = list(filter(wanted, self._probes)) if advises(play) and "job_group" in play.variables else []
         probes = [probe for probe in probes if isinstance(probe, Task)]
         guard = takewhile(lambda step: not isinstance(step, Task) or "always" in step.tags, steps)
         at = len(list(guard)) if probes_first else len(steps)
@@ -72,7 +72,6 @@ class Candidates:
         ports = sorted({port for finding in self.findings for port in finding.places.ports})
         addresses = [peer for peer in peers if parse_address(peer.partition("%")[0])]
         return {
-            "log_addresses": addresses[:MOST_FROM_LOG],
             "log_names": sorted(set(peers).difference(addresses))[:MOST_FROM_LOG],
             "log_ports": ports[:MOST_FROM_LOG],
         }
@@ -182,6 +181,7 @@ def judge(cause: Cause, report: RunReport) -> Verdict:
 def _differs(cause: Cause, host: HostReport) -> bool:
     return any(
         task.status in _DRIFT
+        or cause.id in task.data.get("faults", ())
         or task.data.get("odd_value")
         or (task.status == "failed" and task.resource not in ("check_same", "check_reachable"))
         for task in host.tasks
@@ -202,10 +202,12 @@ def _refusal(host: HostReport) -> str:
 def _answer(cause: Cause, host: HostReport) -> Answer:
     if refusal := _refusal(host):
         return Answer("untested", refusal, applies=False)
-    answers = [
+    tasks = [task for task in host.tasks if cause.id in task.tags and task.resource != "debug"]
+    answers = [_told(cause, task) for task in tasks if "faults" in task.data]
+    answers += [
         answer
-        for task in host.tasks
-        if cause.id in task.tags and task.resource != "debug"
+        for task in tasks
+        if "faults" not in task.data
         for sign in cause.shown_by or [Sign(resource=task.resource)]
         if sign.resource == task.resource and (answer := _read(sign, task))
     ]
@@ -219,6 +221,15 @@ def _answer(cause: Cause, host: HostReport) -> Answer:
     if best.status == "ruled-out" and cause.unseen:
         return Answer("untested", f"the tests pass, but do not see {cause.unseen}")
     return best
+
+
+def _told(cause: Cause, task: TaskReport) -> Answer:
+    """From a task that names the causes which it found."""
+    if cause.id in task.data["faults"]:
+        return Answer("confirmed", task.message.partition("\n")[0] or f"does not hold: {task.name}")
+    if task.resource == "check_job" and task.status == "failed" and not task.data["faults"]:
+        return Answer("untested", task.message.partition("\n")[0])
+    return Answer("ruled-out")
 
 
 def _resources(host: HostReport, cause: Cause) -> set[str]:

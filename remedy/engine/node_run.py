@@ -131,7 +131,7 @@ class NodeRun:
                 self._control(step, here, outer)
 
     def _selected(self, step: Step) -> bool:
-        return isinstance(step, Guarded) or is_selected(step, self.options.tags, self.options.skip_tags)
+        return isinstance(step, Guarded) or is_selected(step, self.stage.tags, self.options.skip_tags)
 
     def _task(self, task: Task, here: Position, outer: Mapping[str, object], ahead: Lookahead | None) -> None:
         notice_gap(self.host, task)

@@ -20,6 +20,8 @@ from remedy.formats.source import InputError, suggestion
 from remedy.inventory import Inventory
 from remedy.playbook.loader import load_playbook
 from remedy.playbook.plays import Include, Play, walk
+from remedy.playbook.tags import advises
+from remedy.resources.base import HARDEN
 from remedy.shipped import find_playbook, playbook_names
 
 _OWN_TAGS = {"all", "always", "never", "tagged", "untagged"}
@@ -123,7 +125,7 @@ def _refuse_unknown_tags(plays: Sequence[Play], options: Options) -> None:
     entries = [entry for play in plays for entry in (*walk(play.steps), *play.handlers)]
     if any(isinstance(entry, Include) and not entry.known for entry in entries):
         return
-    known = _OWN_TAGS.union(*(entry.tags for entry in entries))
+    known = _OWN_TAGS.union(*(entry.tags for entry in entries), [HARDEN] * any(map(advises, plays)))
     for tag in sorted((options.tags | options.skip_tags) - known):
         # One list of tags may serve several playbooks, so a tag that is like none here is let by.
         hint = suggestion(tag, known - options.tags - options.skip_tags)

@@ -14,6 +14,7 @@ from msgspec import Struct, field
 from remedy.engine.crowd import FINISHED, Cohort, Position
 from remedy.engine.host import Host
 from remedy.engine.journal import RunIdentity
+from remedy.engine.options import Options
 from remedy.engine.secrets import leaves, secrets_in
 from remedy.engine.variables import Computed, KeptByAbsent, KeptByPeer, PlayVariables, Watched
 from remedy.facts.lazy import Reader
@@ -26,6 +27,7 @@ from remedy.node.reads import Read
 from remedy.node.view import View
 from remedy.playbook.plays import Entry
 from remedy.playbook.scope import Scope
+from remedy.playbook.tags import selects, tags_in
 
 T = TypeVar("T")
 
@@ -40,12 +42,15 @@ class Stage:
         cohort: Cohort,
         host: Callable[[str], Host],
         whole: Sequence[str],
+        options: Options,
     ) -> None:
         self.identity = identity
         self.variables = variables
         self.cohort = cohort
         self.crowd = cohort.crowd
         self.host = host
+        self.tags = tags_in(variables.play, options.tags)
+        self.skip_tags = options.skip_tags
         self._whole = whole  # the play's hosts, outside --limit too
         self._wanted_of: dict[Reader, set[str]] = {}
         self._scopes: dict[str, Scope] = {}
@@ -130,6 +135,15 @@ class Peers(Struct, frozen=True):
     def meeting(self) -> Hashable:
         return self.stage.cohort, self.position, self.turn
 
+    def asks_for(self, tag: str) -> bool:
+        return tag in self.stage.tags
+
+    def selects(self, tag: str) -> bool:
+        return selects(tag, self.stage.tags, self.stage.skip_tags)
+
+    def takes_part(self, host: str) -> bool:
+        return host in self.stage.cohort and not self.stage.host(host).out
+
     def members(self, group: str) -> Sequence[str]:
         inventory = self.stage.variables.run.inventory
 
@@ -149,6 +163,10 @@ class Peers(Struct, frozen=True):
         own = entry if entry and (entry.variables or entry.parameters) else None
         return self.stage.crowd.once((self.stage.variables.play, own, key), compute)
 
+    def until_written(self, hosts: Sequence[str], key: Hashable, compute: Callable[[], T]) -> T:
+        changes = sum(self.stage.host(name).journal.changes for name in hosts)
+        return self.stage.crowd.once((tuple(hosts), changes, key), compute)
+
     def fixed(self, key: Hashable, compute: Callable[[], T]) -> T:
         known = self.stage.identity.fixed
         value: T = known[key] if key in known else known.setdefault(key, compute())
@@ -164,6 +182,9 @@ class Peers(Struct, frozen=True):
             if self.stage.crowd.interrupted:
                 raise
             raise TaskError(f"a second login failed: {error}") from None
+
+    def look_at(self, host: str, look: Callable[[View], T]) -> T:
+        return look(self.fresh_view(host))
 
     def gather(self, hosts: Sequence[str], look: Callable[[View], T]) -> dict[str, T]:
         self.stage.variables.run.require(hosts)

@@ -30,7 +30,7 @@ from remedy.node.observations import Observations
 from remedy.playbook.lacking import refuse_lacking
 from remedy.playbook.plays import Entry, Meta, Play, walk
 from remedy.playbook.scope import Scope, is_template
-from remedy.playbook.tags import is_selected
+from remedy.playbook.tags import is_selected, tags_in
 from remedy.playbook.vars_files import refuse_host_dependent_files
 
 
@@ -67,7 +67,8 @@ def cast_plays(plays: Sequence[Play], fleet: Fleet) -> list[Cast]:
         whole = hosts_of(play, fleet)
         hosts = fleet.within_limit(whole)
         sizes = cohort_sizes(play, _play_scope(play, fleet), len(whole if variables.present else hosts))
-        entries = [entry for entry in walk(play.steps) if is_selected(entry, options.tags, options.skip_tags)]
+        tags = tags_in(play, options.tags)
+        entries = [entry for entry in walk(play.steps) if is_selected(entry, tags, options.skip_tags)]
         cases = {
             entry if is_template(entry.become) or "ansible_become" in entry.variables else entry.become: entry
             for entry in (*entries, *play.handlers)
@@ -162,7 +163,7 @@ class Run:
             cohort = Cohort(self._crowd, members, limit)
             audit = None if self._fingerprints else not self._writes
             variables = PlayVariables(self._fleet.variables, cast.play, listed, batch, audit)
-            stage = Stage(self._identity, variables, cohort, self._host, cast.whole)
+            stage = Stage(self._identity, variables, cohort, self._host, cast.whole, self._fleet.options)
             self._crowd.each(members, partial(self._node, stage), self._fleet.interrupt)
             if self._crowd.interrupted:
                 return "interrupted"

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 from msgspec import Struct, field
@@ -13,12 +15,14 @@ from remedy.engine.journal import Write
 from remedy.engine.results import ChangeReport
 from remedy.engine.verification import Turn, lay
 from remedy.formats.secrets import redact
-from remedy.formats.source import BOOLEANS
+from remedy.formats.source import BOOLEANS, InputError
 from remedy.node.changes import Change, Step
 from remedy.node.errors import Contradiction, TaskError, Undetermined
-from remedy.node.outcomes import Action, Edit, Held, Note, Problem, Result, Variables
+from remedy.node.outcomes import Action, Edit, Held, Note, Problem, Result, TakeBack, Variables
 from remedy.node.reads import Refusal
+from remedy.node.view import View
 from remedy.playbook.plays import Task
+from remedy.resources.base import Resource
 
 
 class NotRun(Undetermined):
@@ -55,7 +59,7 @@ def take_turn(turn: Turn, batch: Batch, before_writing: Callable[[], None]) -> O
     edits: list[tuple[Edit, Any]] = []
     try:
         try:
-            actions = _plan(turn, edits, outcome)
+            later = _plan(turn, edits, outcome)
         except BaseException:
             for edit, before in reversed(edits):
                 turn.view.seen.planned[edit.target] = before
@@ -63,29 +67,54 @@ def take_turn(turn: Turn, batch: Batch, before_writing: Callable[[], None]) -> O
             raise
         finally:
             batch.add(turn, edits)
-        for action in actions:
-            if not outcome.failed:
-                _act(turn, action, batch, before_writing, outcome)
+        turn.edited = bool(edits)
+        if parts := [each for each in later if isinstance(each, Resource)]:
+            turn.view.seen.together([partial(_announce, turn.view, part) for part in parts])
+        for each in later:
+            if outcome.failed:
+                break
+            if isinstance(each, Action):
+                _act(turn, each, batch, before_writing, outcome)
+            elif isinstance(each, TakeBack):
+                if batch.take_back_outcomes():
+                    outcome.take(Result(failed=True, message=f"{each.message}\n{outcome.message}".strip()))
+            else:
+                part = Turn(turn.task, each, turn.view, turn.report, turn.owes)
+                _add_part(outcome, take_turn(part, batch, before_writing))
+                turn.edited |= part.edited
+                turn.held |= part.held
     except TaskError as error:
         if isinstance(error, Contradiction) or not turn.task.failed_when:
             turn.held = True
             raise
         outcome.take(Result(failed=True, message=str(error)))
-    turn.edited = bool(edits)
     outcome.changed |= turn.edited
     _judge(turn, outcome)
     turn.quiet = not outcome.changed
     return outcome
 
 
-def _plan(turn: Turn, edits: list[tuple[Edit, Any]], outcome: Outcome) -> list[Action]:
-    actions, report = [], turn.report
+def _announce(view: View, part: Resource) -> None:
+    with contextlib.suppress(TaskError, InputError):  # its `plan` meets it again
+        view.announce(part.reads(view))
+
+
+def _add_part(outcome: Outcome, part: Outcome) -> None:
+    outcome.failed |= part.failed
+    outcome.check_failed |= part.check_failed
+    outcome.message = f"{outcome.message}\n{part.message}".strip()
+
+
+def _plan(turn: Turn, edits: list[tuple[Edit, Any]], outcome: Outcome) -> list[Action | Resource | TakeBack]:
+    """Lays the edits, and returns what comes after them."""
+    later: list[Action | Resource | TakeBack] = []
+    report = turn.report
     for planned in turn.resource.plan(turn.view):
         match planned:
             case Edit():
                 edits += filter(None, [lay(turn.view, planned)])
-            case Action():
-                actions.append(planned)
+            case Action() | Resource() | TakeBack():
+                later.append(planned)
             case Result():
                 outcome.take(planned)
             case Variables(values):
@@ -99,7 +128,7 @@ def _plan(turn: Turn, edits: list[tuple[Edit, Any]], outcome: Outcome) -> list[A
                 turn.held = True
                 report.reach("held", message)
                 report.changes += [ChangeReport(target, diff)] if diff else []
-    return actions
+    return later
 
 
 def _act(

@@ -55,7 +55,7 @@ def visit(
 
         play = Play(name="", origin=Origin(""), folder=Path(), hosts=Text("all", Origin("")), steps=())
         variables = PlayVariables(fleet.variables, play, names, names, True)
-        peers = Peers(Stage(identity, variables, Cohort(crowd, (), None), host_of, names))
+        peers = Peers(Stage(identity, variables, Cohort(crowd, (), None), host_of, names, options))
 
         def reach(name: str) -> View:
             view = peers.fresh_view(name)

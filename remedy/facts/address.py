@@ -93,6 +93,16 @@ def _stated(name: str, variables: Scope) -> str | None:
     return _as_peer_address(str(variables.get("ansible_host") or name))
 
 
+def default_address(held: list[Address], routes: str) -> str | None:
+    """The IPv4 address that traffic by the default route comes from."""
+    if not (route := default_route(routes)):
+        return None
+    on_route = [entry for entry in held if entry.is_global and entry.interface == route[0]]
+    gateway = ip_address(route[1])
+    near = [entry for entry in on_route if gateway in ip_interface(f"{entry.address}/{entry.prefix}").network]
+    return next((entry.address for entry in near or on_route), None)
+
+
 def _discovered(node: View, held: list[Address]) -> str:
     usable = [entry for entry in held if entry.is_global and not ip_address(entry.address).is_loopback]
     if written := node.variables.get("cluster_subnet"):
@@ -104,17 +114,11 @@ def _discovered(node: View, held: list[Address]) -> str:
         if not inside:
             raise TaskError(f"{node.name} has no address inside the cluster_subnet {subnet}")
         return inside[0]
-    if route := default_route(node.get(ROUTES) or ""):
-        interface, gateway = route[0], ip_address(route[1])
-        on_route = [entry for entry in usable if entry.interface == interface]
-        near = [
-            entry for entry in on_route if gateway in ip_interface(f"{entry.address}/{entry.prefix}").network
-        ]
-        usable = near or on_route
-    else:
-        usable = [entry for entry in usable if ":" not in entry.address] or usable
-        if len(usable) > 1:
-            raise TaskError(f"{node.name} has several addresses and no default route to choose by; {_CURE}")
+    if address := default_address(usable, node.get(ROUTES) or ""):
+        return address
+    usable = [entry for entry in usable if ":" not in entry.address] or usable
+    if len(usable) > 1:
+        raise TaskError(f"{node.name} has several addresses and no default route to choose by; {_CURE}")
     if not usable:
         raise TaskError(f"{node.name} has no address that peers could reach; {_CURE}")
     return usable[0].address

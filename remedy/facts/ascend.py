@@ -60,12 +60,16 @@ def _folder(node: View, package: str) -> str:
     return posixpath.join(home if home.startswith("/") else HOME, package)
 
 
+def driver_folder(node: View) -> str:
+    return _folder(node, "driver")
+
+
 def device_numbers(node: View) -> list[int]:
     return list(numbered(node.get(DEVICES), "/dev/davinci"))
 
 
 @ascend.part("present devices control_devices device_group")
-def _devices(node: View) -> Facts:
+def device_facts(node: View) -> Facts:
     node.load([*ASCEND_SIGNS, DEVICES, *CONTROL_DEVICES, INSTALLED, _MANAGER])
     manager = node.get(_MANAGER).state
     group = key_values(get_or(node, INSTALLED, None)).get("usergroup")
@@ -88,8 +92,8 @@ def _container_needs(node: View) -> Facts:
     from remedy.facts.containers import containers
 
     kept_containers = partial(read_once, reader=containers)
-    read_together(node, (_devices, _mounts, kept_containers))
-    found, paths = _devices(node), _mounts(node)["mounts"]
+    read_together(node, (device_facts, _mounts, kept_containers))
+    found, paths = device_facts(node), _mounts(node)["mounts"]
     listed = {each["name"]: each for each in kept_containers(node)["all"] or ()}
 
     def needs(name: str) -> dict[str, list[str]]:
@@ -182,10 +186,10 @@ def _package(node: View, prefix: str, layouts: Layouts) -> Facts:
     raise TaskError(f"found no set_env.sh of {prefix.upper()} under {' or '.join(_homes(node))}")
 
 
-ascend.part("cann_version cann_path cann_set_env", unknown="cann_unknown")(
+cann_facts = ascend.part("cann_version cann_path cann_set_env", unknown="cann_unknown")(
     lambda node: _package(node, "cann", _CANN)
 )
-ascend.part("atb_version atb_path atb_set_env", unknown="atb_unknown")(
+atb_facts = ascend.part("atb_version atb_path atb_set_env", unknown="atb_unknown")(
     lambda node: _package(node, "atb", _ATB)
 )
 
@@ -203,7 +207,7 @@ def _libmki(node: View) -> Facts:
 
 @ascend.part("user_can_open closed_devices", unknown="access_unknown")
 def _access(node: View) -> Facts:
-    found = _devices(node)
+    found = device_facts(node)
     return access(node, [*found["devices"], *found["control_devices"]])
 
 

@@ -32,28 +32,30 @@ def containers(node: View) -> dict[str, Any]:
 
     What remedy left behind is not listed, and neither are variables, which may be secret.
     """
-    docker = Docker()
-    node.load([docker.listing, DOCKERD, PODMAN])
-    engines = ["docker"] * bool(node.get(DOCKERD)) + ["podman"] * bool(node.get(PODMAN))
+    engines: list[str] = []
     try:
-        if docker.answers(node, docker.listing) and "docker" not in engines:
-            engines.insert(0, "docker")
-        inspections = docker.inspections(node) if "docker" in engines else []
-        node.load(
-            [
-                *inspections,
-                *UNIT_FILES * bool(inspections),
-                *[podman_inspection(node)] * bool(node.get(PODMAN)),
-            ]
-        )
-        # Podman can stand behind Docker's socket too.
-        found = {each.id: each for each in docker.containers(node)} if inspections else {}
-        found |= {each.id: each for each in podman_containers(node)}
+        found = every_container(node, engines)
     except TaskError as error:
         return {"engines": engines, "all": None, "training": None, "unmatched": None, "unknown": str(error)}
-    listed = [_described(node, each) for each in found.values() if not each.leftover_role]
+    listed = [_described(node, each) for each in found if not each.leftover_role]
     training, unmatched = choose_training(listed, node.variables.get("training_containers"))
     return {"engines": engines, "all": listed, "training": training, "unmatched": unmatched, "unknown": None}
+
+
+def every_container(node: View, engines: list[str]) -> list[Container]:
+    """Adds the engines that the node has to `engines`, even where one of them cannot be read."""
+    docker = Docker()
+    node.load([docker.listing, DOCKERD, PODMAN])
+    engines += ["docker"] * bool(node.get(DOCKERD)) + ["podman"] * bool(node.get(PODMAN))
+    if docker.answers(node, docker.listing) and "docker" not in engines:
+        engines.insert(0, "docker")
+    inspections = docker.inspections(node) if "docker" in engines else []
+    node.load(
+        [*inspections, *UNIT_FILES * bool(inspections), *[podman_inspection(node)] * bool(node.get(PODMAN))]
+    )
+    # Podman can stand behind Docker's socket too.
+    found = {each.id: each for each in docker.containers(node)} if inspections else {}
+    return list((found | {each.id: each for each in podman_containers(node)}).values())
 
 
 def choose_training(listed: list[dict[str, Any]], wanted: object) -> tuple[list[dict[str, Any]], list[str]]:

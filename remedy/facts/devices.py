@@ -31,8 +31,10 @@ def shows(node: View, signs: Sequence[Read[Any]]) -> bool:
 
 
 def training_user(node: View) -> str | None:
-    """None stands for whoever logged in."""
-    return str(node.variables.get("training_user") or "") or None
+    """The first of them. None stands for whoever logged in."""
+    written = node.variables.get("training_user") or ""
+    first = written[0] if isinstance(written, list | tuple) else written
+    return str(first).partition(",")[0].strip() or None
 
 
 def numbered(paths: Iterable[str], stem: str) -> dict[int, str]:
@@ -44,11 +46,15 @@ def numbered(paths: Iterable[str], stem: str) -> dict[int, str]:
 def access(node: View, devices: Sequence[str]) -> Facts:
     if not devices:
         raise TaskError("the node has no such devices")
-    user = account_of(node, training_user(node)).name
+    closed = closed_devices(node, account_of(node, training_user(node)).name, devices)
+    return {"user_can_open": not closed, "closed_devices": closed}
+
+
+def closed_devices(node: View, user: str, devices: Sequence[str]) -> list[str]:
     ran = node.get(Command(("sh", "-c", _CLOSED, "sh", *devices), user=user))
     if not ran.ok:
         raise TaskError(f"cannot try the devices as {user}: {ran.complaint}")
-    return {"user_can_open": not ran.stdout.split(), "closed_devices": ran.stdout.split()}
+    return ran.stdout.split()
 
 
 def tool_seconds(node: View) -> float:

@@ -34,7 +34,7 @@ def _as_sshd(node: View) -> list[str]:
     """Words that start a command with sshd's limits, which a login keeps wherever PAM sets none."""
     pid = (get_or(node, SSHD_PID, None) or "").strip()
     of_sshd = get_or(node, Contents(f"/proc/{pid}/limits"), None) if pid.isdecimal() else None
-    found = _parsed(of_sshd or node.get(INIT_LIMITS) or "")
+    found = parsed_limits(of_sshd or node.get(INIT_LIMITS) or "")
     words = ["prlimit"]
     for name, (_, unit) in _ROWS.items():
         pair = (str(n * unit) if isinstance(n, int) else n for n in (found[name], found[f"{name}_hard"]))
@@ -42,9 +42,9 @@ def _as_sshd(node: View) -> list[str]:
     return words
 
 
-def _login_limits(node: View) -> tuple[str, str]:
+def _login_table(node: View, user: str | None) -> tuple[str, str]:
     """The agent's own limits will not do: sudo has set them, and they date from before any change."""
-    agent, user = node.get(Identity()), training_user(node)
+    agent = node.get(Identity())
     name = account_of(node, user).name if user else agent.login
     connection = node.variables.get("ansible_connection")
     if name == agent.login and connection != "local":
@@ -62,16 +62,20 @@ def _login_limits(node: View) -> tuple[str, str]:
     return "session", node.get(OWN_LIMITS) or ""
 
 
+def login_limits(node: View, user: str | None) -> Facts:
+    how, table = _login_table(node, user)
+    return {"login_measured_by": how} | parsed_limits(table)
+
+
 @limits.part(
     "memlock memlock_hard stack stack_hard nofile nofile_hard login_measured_by", unknown="login_unknown"
 )
 def _login(node: View) -> Facts:
-    how, table = _login_limits(node)
-    return {"login_measured_by": how} | _parsed(table)
+    return login_limits(node, training_user(node))
 
 
 @limits.part("memlock_ceiling nofile_ceiling")
-def _ceilings(node: View) -> Facts:
+def ceilings(node: View) -> Facts:
     """Without CAP_SYS_RESOURCE, as in most containers, not even root gets past the hard limit."""
     node.load([INIT_STATUS, INIT_USERS, INIT_LIMITS, MOST_FILES])
     bounding = re.search(r"^CapBnd:\s*(\w+)", get_or(node, INIT_STATUS, None) or "", re.M)
@@ -82,11 +86,11 @@ def _ceilings(node: View) -> Facts:
             "memlock_ceiling": "unlimited",
             "nofile_ceiling": int(most) if most.isdecimal() else _USUAL_MOST_FILES,
         }
-    hard = _parsed(get_or(node, INIT_LIMITS, None) or node.get(OWN_LIMITS) or "")
+    hard = parsed_limits(get_or(node, INIT_LIMITS, None) or node.get(OWN_LIMITS) or "")
     return {"memlock_ceiling": hard["memlock_hard"], "nofile_ceiling": hard["nofile_hard"]}
 
 
-def _parsed(table: str) -> Facts:
+def parsed_limits(table: str) -> Facts:
     found: Facts = {}
     for name, (row, unit) in _ROWS.items():
         if not (match := re.search(rf"^Max {row} +(\d+|unlimited) +(\d+|unlimited)", table, re.M)):

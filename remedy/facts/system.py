@@ -109,7 +109,10 @@ system.in_playbooks["shell_values"] = _shell_values
 
 @system.part("home home_is_shared", unknown="home_unknown")
 def _home(node: View) -> Facts:
-    user = training_user(node)
+    return home_of(node, training_user(node))
+
+
+def home_of(node: View, user: str | None) -> Facts:
     folder = FileRead(f"~{user or LOGIN}", limit=-1)
     node.announce([MOUNTS, folder])
     home, real = account_of(node, user).home, node.get(folder).path

@@ -23,6 +23,11 @@ def is_localhost(name: str) -> bool:
     return bool(_LOCALHOST.fullmatch(name))
 
 
+def is_own_name(text: str) -> bool:
+    """Whether a node can be known by it."""
+    return is_name(text) and not is_localhost(text)
+
+
 def parse_address(text: str) -> Address | None:
     """None for what the resolver would not take, so that it skips the line."""
     try:
@@ -30,6 +35,18 @@ def parse_address(text: str) -> Address | None:
     except ValueError:
         return None
     return None if "%" in text else getattr(address, "ipv4_mapped", None) or address
+
+
+@lru_cache(maxsize=8)  # a fleet's files are alike
+def addresses_by_name(content: bytes) -> dict[str, list[str]]:
+    """Names in lower case, each with its addresses in the file's order."""
+    found: dict[str, list[str]] = {}
+    for line in content.split(b"\n"):
+        first, *names = _DATA.findall(line)[0].decode("latin-1").lower().split() or [""]
+        if address := parse_address(first):
+            for name in names:
+                found.setdefault(name, []).append(str(address))
+    return found
 
 
 class Table:

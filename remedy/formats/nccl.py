@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
 # With no setting, the first of these that matches anything.
@@ -16,14 +17,25 @@ def setting(text: str, name: str) -> str | None:
     return next((line[len(name) + 1 :] for line in text.split("\n") if line.startswith(f"{name}=")), None)
 
 
+def with_setting(text: str, name: str, value: str) -> str:
+    """The line that wins, or one that was meant to, says this and has no marks of a Windows editor."""
+    line = f"{name}={value}"
+    for spelling in (name, rf"\ufeff?[ \t]*(?:export[ \t]+)?{name}[ \t]*"):
+        pattern = re.compile(rf"^{spelling}=.*$", re.M)
+        if pattern.search(text):
+            return pattern.sub(lambda _: line, text, count=1)
+    return text + "\n" * (text[-1:] not in ("", "\n")) + line + "\n"
+
+
 def picked_interfaces(candidates: Sequence[str], ifname: str | None) -> list[str]:
     """`candidates` are the running interfaces with an address, those with IPv4 first."""
     # NCCL takes a value of one character for none.
     values = [ifname] if ifname and len(ifname) > 1 else _FALLBACKS
-    return next(filter(None, (_matching(candidates, value) for value in values)), [])
+    return next(filter(None, (matching(candidates, value) for value in values)), [])
 
 
-def _matching(candidates: Sequence[str], value: str) -> list[str]:
+def matching(candidates: Sequence[str], value: str) -> list[str]:
+    """HCCL reads its own variable in the same way."""
     negated = value.startswith("^")
     value = value.removeprefix("^")
     exact = value.startswith("=")

@@ -8,12 +8,15 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 _GET_ADDRESS, _NEW_ADDRESS = 22, 20
+_GET_NEIGHBOUR, _NEW_NEIGHBOUR, _NDA_DESTINATION = 30, 28, 1
+_ANSWERED = 0x9E  # reachable, stale, delay, probe or permanent
 _REQUEST_DUMP = 0x301
 _IFA_ADDRESS, _IFA_LOCAL, _IFA_LABEL = 1, 2, 3
 _TYPE_BITS = 0x3FFF  # the rest of an attribute's type are flags
 _FAMILIES = {2: socket.AF_INET, 10: socket.AF_INET6}  # Linux's numbers, whatever the controller runs
 
 ADDRESS_DUMP = struct.pack("<IHHII8x", 24, _GET_ADDRESS, _REQUEST_DUMP, 1, 0)
+NEIGHBOUR_DUMP = struct.pack("<IHHII12x", 28, _GET_NEIGHBOUR, _REQUEST_DUMP, 1, 0)
 
 
 class Address(NamedTuple):
@@ -22,6 +25,7 @@ class Address(NamedTuple):
     address: str
     prefix: int
     is_global: bool
+    label: str = ""  # what getifaddrs calls it: the interface, or an alias such as eth0:1
 
 
 def records(data: bytes, header: str) -> Iterator[tuple[int, bytes]]:
@@ -47,9 +51,18 @@ def parse_addresses(dump: bytes) -> list[Address]:
         attributes = attributes_in(body[8:])
         # On a point-to-point link IFA_ADDRESS is the far end.
         address = socket.inet_ntop(_FAMILIES[family], attributes.get(_IFA_LOCAL) or attributes[_IFA_ADDRESS])
-        label = attributes.get(_IFA_LABEL, b"").rstrip(b"\0").decode(errors="replace").partition(":")[0]
-        addresses.append(Address(index, label, address, prefix, scope == 0))
+        label = attributes.get(_IFA_LABEL, b"").rstrip(b"\0").decode(errors="replace")
+        addresses.append(Address(index, label.partition(":")[0], address, prefix, scope == 0, label))
     return addresses
+
+
+def parse_neighbours(dump: bytes) -> frozenset[str]:
+    """The addresses that have answered on a link."""
+    return frozenset(
+        socket.inet_ntop(_FAMILIES[body[0]], attributes_in(body[12:])[_NDA_DESTINATION])
+        for kind, body in records(dump, "<IH10x")
+        if kind == _NEW_NEIGHBOUR and body[0] in _FAMILIES and body[8] & _ANSWERED
+    )
 
 
 def default_route(table: str) -> tuple[str, str] | None:

@@ -25,6 +25,7 @@ class Observations:
         self.ask = ask
         self.planned: dict[Target[Any], Any] = {}
         self.claims: dict[str, tuple[object, str]] = {}
+        self.told: set[str] = set()  # what the run has reported of the node
         self.links_planned = False
         self._answers: dict[Read[Any], Any] = {}
         self._derived: dict[Hashable, Any] = {}
@@ -74,7 +75,7 @@ class Observations:
             value = self._derived[key] = compute()
         return value
 
-    def together(self, jobs: Sequence[Callable[[], None]]) -> None:
+    def together(self, jobs: Sequence[Callable[[], object]]) -> None:
         """Runs jobs that read, with one request for what all of them lack at each stage.
 
         A job is run again from its start after each request that it waited for.

@@ -69,5 +69,11 @@ class Held(Struct, frozen=True):
     diff: str = ""
 
 
+class TakeBack(Struct, frozen=True):
+    """What this play's advising tasks changed on the node did harm. It is undone, and the task fails."""
+
+    message: str
+
+
 Finding = Note | Problem
-Planned = Edit | Action | Result | Variables | Note | Problem | Held
+Planned = Edit | Action | Result | Variables | Note | Problem | Held | TakeBack

@@ -35,6 +35,15 @@ class Fleet(Protocol):
     def meeting(self) -> Hashable:
         """A key that the nodes share at this turn of this task, and at no other."""
 
+    def asks_for(self, tag: str) -> bool:
+        """Whether `--tags` names it."""
+
+    def selects(self, tag: str) -> bool:
+        """Whether a task of this play with that tag alone is run."""
+
+    def takes_part(self, host: str) -> bool:
+        """Whether the play runs on the host, which then reports its own faults."""
+
     def members(self, group: str) -> Sequence[str]:
         """The hosts of a group or pattern, in inventory order. TaskError where there is none."""
 
@@ -42,6 +51,9 @@ class Fleet(Protocol):
 
     def once(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Computes a fleet-wide value for the first node that asks; the others get the same object."""
+
+    def until_written(self, hosts: Sequence[str], key: Hashable, compute: Callable[[], T]) -> T:
+        """Like `once`, but for all plays, and only until one of the hosts is changed."""
 
     def fixed(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Keeps a value for the whole run: the audit before the prompt, and the apply after it."""
@@ -51,6 +63,9 @@ class Fleet(Protocol):
 
     def read_in_new_login(self, host: str, read: Read[T]) -> T:
         """The answer that a new login would get, without sudo. TaskError where there is none."""
+
+    def look_at(self, host: str, look: Callable[[View], T]) -> T:
+        """Looks at one real host, with no planned edit in the view."""
 
     def gather(self, hosts: Sequence[str], look: Callable[[View], T]) -> dict[str, T]:
         """Looks at the real hosts, in parallel. TaskError names those that fail. Call it inside `once`."""
@@ -104,6 +119,10 @@ class View:
         self.asked.update(dict.fromkeys(reads))
         self.seen.load(reads)
 
+    def together(self, jobs: Sequence[Callable[[], object]]) -> None:
+        """Runs jobs that read, with one request for each stage of all of them. A job may be run again."""
+        self.seen.together(jobs)
+
     def get(self, read: Read[T]) -> T:
         """The real node's answer. Planned edits do not show in it."""
         self.asked[read] = None
@@ -120,6 +139,20 @@ class View:
             planned: T = self.seen.planned[target]
             return planned
         return self.derive(target, lambda: target.observe(self))
+
+    @property
+    def has_plans(self) -> bool:
+        """Whether an edit is waiting to be written."""
+        return bool(self.seen.planned)
+
+    def has_told(self, message: str) -> bool:
+        return message in self.seen.told
+
+    def is_news(self, message: str) -> bool:
+        """True once in a run for each message."""
+        is_new = not self.has_told(message)
+        self.seen.told.add(message)
+        return is_new
 
     def claim(self, what: str, value: object) -> None:
         """Says that this task wants `what` ("the address of node1") to be `value`. No other may differ."""

@@ -4,7 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from remedy.playbook.plays import Entry, Meta
+from remedy.playbook.plays import Entry, Meta, Play, Task, walk
+from remedy.resources.base import HARDEN
+
+
+def advises(play: Play) -> bool:
+    return any(isinstance(entry, Task) and entry.resource.advises for entry in walk(play.steps))
+
+
+def tags_in(play: Play, tags: frozenset[str]) -> frozenset[str]:
+    """What `--tags` means in a play. Where it advises, `harden` alone leaves no task out."""
+    return tags | {"all"} if tags == {HARDEN} and advises(play) else tags
+
+
+def selects(tag: str, tags: Collection[str], skip_tags: Collection[str]) -> bool:
+    return _selects(frozenset({tag}), set(tags) or {"all"}, set(skip_tags))
 
 
 def is_selected(entry: Entry, tags: Collection[str], skip_tags: Collection[str]) -> bool:

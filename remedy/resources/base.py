@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from remedy.node.reads import Read
     from remedy.node.view import View
 
+HARDEN = "harden"  # the tag that asks for advice
+
 FindFile = Callable[[str, Literal["files", "templates"]], Path]
 
 
@@ -35,6 +37,9 @@ class Resource(BaseModel):
     # Those of its `Result`'s values, each a list of text, that reports carry as the task's `data`.
     reported: ClassVar[frozenset[str]] = frozenset()
 
+    # It tells faults from advice. In a play with such a task, `--tags harden` runs all, and the advice.
+    advises: ClassVar[bool] = False
+
     # How the loader treats it.
     free_form: ClassVar[str | None] = None  # the field that takes the text of `command: echo hi`
     unrendered: ClassVar[frozenset[str]] = frozenset()  # fields that are passed as written
@@ -54,8 +59,10 @@ class Resource(BaseModel):
         """
         return ()
 
-    def plan(self, node: View) -> Iterable[Planned]:
+    def plan(self, node: View) -> Iterable[Planned | Resource]:
         """Yields what must change. Each edit is in the view as soon as it is yielded.
+
+        A resource that it yields is planned and verified afterwards, as a part of the same task.
 
         After writing, the engine reads every file back, and plans again a task that edited anything else:
         if that yields an edit, the task has failed.

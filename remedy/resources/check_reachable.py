@@ -1,74 +1,30 @@
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from ipaddress import ip_address
 from itertools import product
-from typing import Annotated, Any, ClassVar, NamedTuple, Self
+from typing import Annotated, ClassVar, NamedTuple, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
 from remedy.facts.address import Addresses, Resolution, cluster_address
+from remedy.facts.survey import survey, trouble_lines
 from remedy.formats.firewall.spans import Spans
 from remedy.formats.hostlist import fold
 from remedy.formats.hosts_file import parse_address
 from remedy.formats.port_ranges import parse_ports, ports_text
+from remedy.job.connections import TAKEN, Listen, Unlisten, cause_of, connect, pairs
 from remedy.node.errors import TaskError
 from remedy.node.outcomes import Note, Planned, Problem, Result
-from remedy.node.reads import Read
 from remedy.node.view import View
 from remedy.resources.base import Resource
-from remedy.resources.shared.survey import survey, trouble_lines
 from remedy.resources.types import Line, OneOrMore, Str
 
 ALL_PAIRS_UP_TO = 32
 MAX_PORTS = 256
-LISTENER_SECONDS = 1800  # for a controller that hangs; one that ends takes the agent with it
 LINES_SHOWN = 12
-# The kernel repeats a lost SYN after 1 s, and before Linux 6.5 next after 3 s. Starting again early gives
-# three SYNs within 2 s, and a connection that takes longer than the first try still has the second.
-FIRST_TRY_SHARE = 0.15
 LEAST_RESOLVER_SECONDS = 3
-
-_TAKEN, _SILENT = "EADDRINUSE", "ETIMEDOUT"
-_CAUSES = {
-    _SILENT: "filtered (no answer): a firewall drops it, or the route is dead",
-    "EHOSTUNREACH": "filtered (no route to host): a firewall rejects it, or the peer is not on that network",
-    "EACCES": "filtered (prohibited): a firewall rejects it",
-    "EPERM": "filtered: the sender's own firewall forbids it",
-    "ENETUNREACH": "no route to that network",
-}
-_REFUSALS = {
-    "": "refused, though a listener was up: a firewall rejects it",
-    _TAKEN: "refused: a program holds the port and does not listen on that address, or a firewall rejects it",
-    None: "refused: nothing listens there, or a firewall rejects it",
-}
-
-
-class Listen(Read[dict[int, str]], frozen=True):
-    op = "listen"
-    ports: tuple[int, ...]
-    holder: str
-    seconds: float = LISTENER_SECONDS
-
-    def parse(self, answer: Any) -> dict[int, str]:
-        return dict(zip(self.ports, map(str, answer), strict=True))
-
-
-class Unlisten(Read[int], frozen=True):
-    op = "unlisten"
-    holder: str
-
-    def parse(self, answer: Any) -> int:
-        return int(answer)
-
-
-class Connect(Read[dict[tuple[str, int], str]], frozen=True):
-    op = "connect"
-    targets: tuple[tuple[str, int], ...]
-    timeout: float
-
-    def parse(self, answer: Any) -> dict[tuple[str, int], str]:
-        return dict(zip(self.targets, map(str, answer), strict=True))
 
 
 class Peer(NamedTuple):
@@ -87,18 +43,6 @@ def _ports(text: str) -> str:
     if not (ports := parse_ports(text)) or 0 in ports:
         raise ValueError(f"{text!r} is no port from 1 to 65535")
     return text
-
-
-def pairs(sources: Sequence[str], targets: Sequence[str], every: bool) -> dict[str, list[str]]:
-    """Whom each source tries. With few peers each, every target is still tried, from near and far."""
-    if every or max(len(sources), len(targets)) <= ALL_PAIRS_UP_TO:
-        return {source: [target for target in targets if target != source] for source in sources}
-    count = len(targets)
-    chosen: dict[str, dict[str, None]] = {source: {} for source in sources}
-    for index in range(max(len(sources), count)):
-        for offset in (1, -1, count // 3, 2 * count // 3):
-            chosen[sources[index % len(sources)]][targets[(index + offset) % count]] = None
-    return {source: [target for target in found if target != source] for source, found in chosen.items()}
 
 
 class CheckReachable(Resource):
@@ -159,7 +103,7 @@ class CheckReachable(Resource):
         everyone = list(dict.fromkeys([*targets, *sources]))
         if len(everyone) == 1:
             return {everyone[0]: [Note("a single node has no peer to try")]}
-        chosen = pairs(sources, targets, self.all_pairs)
+        chosen = pairs(sources, targets, math.inf if self.all_pairs else ALL_PAIRS_UP_TO)
         for _ in range(2):
             troubles: dict[str, str] = {}
             peers, failures, cut_short = self._try(node, targets, chosen, troubles)
@@ -218,7 +162,7 @@ class CheckReachable(Resource):
         address = cluster_address(member)
         listeners = member.get(listen) if self.listen else {}
         for port, error in listeners.items():
-            if error not in ("", _TAKEN, "EACCES"):
+            if error not in ("", TAKEN, "EACCES"):
                 raise TaskError(f"cannot listen on port {port}: {error}")
         return Peer(address, frozenset(held.address for held in member.get(Addresses())), listeners)
 
@@ -230,12 +174,7 @@ class CheckReachable(Resource):
         return {f"{target}{tail}": f"{{name}}{tail}" for tail in ("", f".{domain}" if domain else "")}
 
     def _errors(self, member: View, addresses: Sequence[str]) -> dict[tuple[str, int], str]:
-        """By address and port: nothing where a connection was made, else the error's name."""
-        errors = dict.fromkeys(product(addresses, self._numbers), _SILENT)
-        for share in (FIRST_TRY_SHARE, 1 - FIRST_TRY_SHARE):
-            if silent := tuple(target for target, error in errors.items() if error == _SILENT):
-                errors |= member.get(Connect(silent, self.timeout * share))
-        return errors
+        return connect(member, list(product(addresses, self._numbers)), self.timeout)
 
     def _connect(self, member: View, peers: Mapping[str, Peer]) -> list[Failure]:
         numbers = self._numbers
@@ -257,7 +196,7 @@ class CheckReachable(Resource):
             closed: dict[str, list[int]] = {}
             for port in numbers:
                 if error := errors[address, port]:
-                    closed.setdefault(_cause(error, peers[target].listeners.get(port)), []).append(port)
+                    closed.setdefault(cause_of(error, peers[target].listeners.get(port)), []).append(port)
             for cause, ports in closed.items():
                 listed = ports_text(Spans.of((port, port + 1) for port in ports))
                 failures.append(Failure(member.name, target, f"{spelling} port {listed}: {cause}"))
@@ -275,12 +214,6 @@ def _name_fault(addresses: list[str] | None, peer: Peer) -> str | None:
     if addresses[0] not in peer.holds:
         return f"the name resolves to {addresses[0]}, which that node does not hold"
     return None
-
-
-def _cause(error: str, listener: str | None) -> str:
-    if error != "ECONNREFUSED":
-        return _CAUSES.get(error, f"failed with {error}")
-    return _REFUSALS.get(listener, "refused, and only root can listen on it for a trial: say `become: true`")
 
 
 def _lines(own: str, failures: Sequence[Failure], peers: Mapping[str, Peer]) -> list[str]:

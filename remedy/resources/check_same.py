@@ -7,13 +7,13 @@ from typing import Any, ClassVar
 
 from pydantic import Field
 
+from remedy.facts.survey import survey, trouble_lines
 from remedy.formats.hostlist import fold
 from remedy.formats.secrets import MASK, is_secret_name, redact
 from remedy.node.errors import TaskError, Undetermined
 from remedy.node.outcomes import Planned, Problem, Result
 from remedy.node.view import View
 from remedy.resources.base import Resource
-from remedy.resources.shared.survey import survey, trouble_lines
 from remedy.resources.types import Line
 
 VALUES_SHOWN = 8

@@ -11,7 +11,15 @@ from typing import Annotated, Any, Self, cast
 from pydantic import AfterValidator, Field, model_validator
 
 from remedy.facts.address import Resolution, cluster_address, group_addresses
-from remedy.formats.hosts_file import Address, Table, is_localhost, is_name, parse_address, with_table
+from remedy.formats.hosts_file import (
+    Address,
+    Table,
+    is_localhost,
+    is_name,
+    is_own_name,
+    parse_address,
+    with_table,
+)
 from remedy.node.errors import Contradiction, TaskError
 from remedy.node.outcomes import Finding, Note, Planned, Problem
 from remedy.node.paths import AS_FOUND, Attributes, NodePath
@@ -112,7 +120,7 @@ class EtcHosts(Resource):
             _claim(node, table)
         if (content := _edited(node, before, tables)) != before:
             yield from hosts.write(content, AS_FOUND if hosts.exists else Attributes(mode=0o644))
-        if self.own_hostname and not _is_manageable(hostname := node.get(Identity()).hostname):
+        if self.own_hostname and not is_own_name(hostname := node.get(Identity()).hostname):
             yield Note(f"the host name {hostname!r} is left as it resolves: give the node a name of its own")
         if rewriter := _rewriter(node, before):
             yield Note(rewriter)
@@ -153,7 +161,7 @@ class EtcHosts(Resource):
             members = group_addresses(node, self.group)
             key = "etc_hosts", self.group, self.domain
             tables.insert(0, node.fleet.once(key, lambda: self._table_of(members)))
-        if self.own_hostname and _is_manageable(hostname := node.get(Identity()).hostname):
+        if self.own_hostname and is_own_name(hostname := node.get(Identity()).hostname):
             own = _address(cluster_address(node))
             tables.append(node.derive((HOSTS, own), lambda: Table([(own, [hostname])])))
         return tables
@@ -188,10 +196,6 @@ def _sources(node: View) -> str:
 
 def _file_decides(node: View) -> bool:
     return _sources(node).split()[:1] == ["files"]
-
-
-def _is_manageable(hostname: str) -> bool:
-    return is_name(hostname) and not is_localhost(hostname)
 
 
 def _claim(node: View, table: Table) -> None:

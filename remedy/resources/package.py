@@ -10,6 +10,7 @@ from remedy.node.outcomes import Planned
 from remedy.node.reads import Program, Read
 from remedy.node.view import View
 from remedy.resources.apt import Apt
+from remedy.resources.base import Resource
 from remedy.resources.dnf import DNF, YUM, Dnf
 from remedy.resources.shared.packages import Names, PackageResource
 
@@ -33,7 +34,7 @@ class Package(PackageResource):
     def reads(self, node: View) -> Iterator[Read[Any]]:
         yield from self._manager(node).reads(node)
 
-    def plan(self, node: View) -> Iterator[Planned]:
+    def plan(self, node: View) -> Iterator[Planned | Resource]:
         yield from self._manager(node).plan(node)
 
     def _manager(self, node: View) -> PackageResource:

@@ -77,9 +77,12 @@ class RankTable(Resource):
         yield Account(self.owner or training_user(node))
         yield from Attributes(group=self.file_group).reads()
 
-    def plan(self, node: View) -> Iterator[Planned]:
+    def table(self, node: View) -> Table:
         key = "rank table", self.group, self.version, repr(self.devices), node.task
-        table = node.fleet.once(key, lambda: self._table(node))
+        return node.fleet.once(key, lambda: self._table(node))
+
+    def plan(self, node: View) -> Iterator[Planned]:
+        table = self.table(node)
         node.claim(f"the rank table {self.dest}", table.digest)
         file = self._file(node)
         owner = self.owner or training_user(node) or node.user or node.get(Identity()).login

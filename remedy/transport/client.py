@@ -25,7 +25,7 @@ _PARTS: dict[str, tuple[tuple[str, ...], str]] = {
     "reading": (("users",), "file status contents glob glob_contents tree netlink unfinished"),
     "processes": (("reading",), "run which"),
     "sockets": ((), "http http_require"),
-    "network": ((), "resolve connect listen unlisten fqdn"),
+    "network": (("reading",), "resolve connect listen listen_on_free unlisten sources within fqdn"),
     "interfaces": ((), "drivers set_mtus watchdog call_off"),
     "writers": (("reading",), "writers"),
     "writing": (("processes", "writers"), "put validate"),

@@ -5,7 +5,6 @@ causes:
       CANN's libraries and Python modules are found only through the variables that its set_env.sh exports.
       The job's shell has not sourced it.
     playbooks: [{name: ascend, action: fixes}]
-    shown_by: [{resource: check_command, says: 'by ssh lacks'}]
     advice: Source /usr/local/Ascend/ascend-toolkit/set_env.sh before the job.
   - id: atb-env-missing
     title: The ATB environment is not loaded
@@ -13,7 +12,6 @@ causes:
       libatb.so and libmki.so come with NNAL, apart from the toolkit. Its own set_env.sh has not been sourced,
       or NNAL is not installed.
     playbooks: [{name: ascend, action: fixes}]
-    shown_by: [{resource: check_library, says: 'does not load'}]
     advice: Source /usr/local/Ascend/nnal/atb/set_env.sh after the toolkit's.
   - id: cann-version-mismatch
     title: The Ascend software's versions do not fit
@@ -21,9 +19,6 @@ causes:
       The driver, CANN, its kernels, ATB and the framework's plug-in are released as sets. One of them here
       is from another set, lacks an operator that another calls, or is built for the other C++ ABI.
     playbooks: [{name: hccl, action: checks}]
-    shown_by:
-      - {resource: check_same, says: '(?:driver \d\S+ firmware \d\S+ CANN \d.*){2}'}
-      - {resource: check_that, says: '^the firmware is|^CANN is'}
     unseen: whether the framework's plug-in fits CANN
     advice: >-
       Install the CANN release that the plug-in names, with its kernels, the same on every node, and match ATB's

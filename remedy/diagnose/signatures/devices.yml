@@ -6,7 +6,6 @@ causes:
       NCCL and data loaders pass tensors between processes through /dev/shm. Docker gives a container 64 MiB
       of it, and a job wants 1 GiB or more.
     playbooks: [{name: ascend, action: fixes, when: ascend}, {name: nccl, action: fixes}]
-    shown_by: [{resource: container}]
     advice: Start the container with --shm-size=16g or --ipc=host; in Kubernetes, mount a memory emptyDir there.
   - id: memlock-too-low
     title: The limit on locked memory is too low
@@ -14,9 +13,6 @@ causes:
       RDMA pins its queues and buffers in memory, which counts against `ulimit -l`. Containers and systemd
       services, Slurm's among them, do not read limits.conf.
     playbooks: [{name: ascend, action: fixes, when: ascend}, {name: nccl, action: fixes}]
-    shown_by:
-      - {resource: check_that, says: 'with a memlock of'}
-      - {resource: container}
     advice: Set memlock to unlimited in limits.conf, with --ulimit memlock=-1, or with LimitMEMLOCK=infinity.
   - id: nofile-too-low
     title: The limit on open files is too low
@@ -24,7 +20,6 @@ causes:
       Every peer's socket and every shared tensor takes a file descriptor. The job has used all that
       `ulimit -n` allows.
     playbooks: [{name: ascend, action: fixes, when: ascend}, {name: nccl, action: fixes}]
-    shown_by: [{resource: check_that, says: 'with a nofile of'}]
     advice: Raise nofile in limits.conf, with --ulimit nofile=1048576, or with LimitNOFILE.
   - id: device-not-in-container
     title: The job sees no accelerator
@@ -32,9 +27,6 @@ causes:
       The device files or the driver's libraries are missing where the job runs, as in a container that was
       created without them. Or CUDA_VISIBLE_DEVICES or ASCEND_RT_VISIBLE_DEVICES is empty or names no device.
     playbooks: [{name: ascend, action: fixes, when: ascend}, {name: nccl, action: fixes}]
-    shown_by:
-      - {resource: container}
-      - {resource: check_that, says: 'has no GPU'}
     advice: >-
       Unset the job's CUDA_VISIBLE_DEVICES or ASCEND_RT_VISIBLE_DEVICES, or list devices that it has. Create
       the container with --gpus all, or on Ascend with /dev/davinci*, /dev/devmm_svm, /dev/hisi_hdc and the
@@ -45,7 +37,6 @@ causes:
       The device files belong to a group that the job's user is not in. The driver resets their mode at every
       start, so chmod does not last.
     playbooks: [{name: ascend, action: fixes, when: ascend}]
-    shown_by: [{resource: check_that, says: 'cannot open /dev/'}]
     advice: Add the user to the devices' group (HwHiAiUser on Ascend, often video on NVIDIA) and log in again.
   - id: device-busy
     title: Another process holds the device
@@ -58,7 +49,6 @@ causes:
     why: >-
       The device fell off the bus or met an error that it cannot correct. No setting of the job repairs that.
     playbooks: [{name: ascend, action: checks, when: ascend}]
-    shown_by: [{resource: check_that, says: '^NPU .* chip '}]
     advice: Drain the node, read the Xid lines in `dmesg`, and reset or replace the device.
 
 signatures:

@@ -5,7 +5,6 @@ causes:
       The table is missing, malformed, or at odds with the devices' addresses. Every node needs the same
       table, with all ranks from 0 and unique addresses.
     playbooks: [{name: hccl, action: fixes}]
-    shown_by: [{resource: rank_table}]
     advice: Run `remedy rank-table check FILE` on the table that RANK_TABLE_FILE names.
   - id: tls-mismatch
     title: The NPUs' TLS switches differ
@@ -13,7 +12,6 @@ causes:
       An NPU with TLS on cannot link to one with TLS off. HCCL waits, and then reports only that the link
       timed out.
     playbooks: [{name: hccl, action: checks}]
-    shown_by: [{resource: check_same, says: ' ha(?:s|ve) o(?:n|ff)\b.* ha(?:s|ve) o(?:n|ff)\b|on for some'}]
     advice: Read `hccn_tool -i N -tls -g` on every NPU and give all the same switch; the vendor advises on.
 
 signatures:

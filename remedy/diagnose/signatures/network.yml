@@ -6,7 +6,6 @@ causes:
       NCCL needs an interface with an address, even on one node. NCCL_SOCKET_IFNAME names none that has one,
       often through a stale export, and NCCL does not fall back.
     playbooks: [{name: nccl, action: fixes}]
-    shown_by: [{resource: check_that, says: 'matches no interface'}]
     advice: Set NCCL_SOCKET_IFNAME to an interface that `ip -br addr` shows with an address, on every node.
   - id: nccl-wrong-interface
     title: NCCL uses an interface that its peers cannot reach
@@ -14,7 +13,6 @@ causes:
       Each rank offers its peers the address of the first interface that NCCL accepts. A bridge, a tunnel or
       a link-local address leads nowhere from another node.
     playbooks: [{name: nccl, action: fixes}]
-    shown_by: [{resource: check_that, says: 'which leads to no peer'}]
     advice: Set NCCL_SOCKET_IFNAME to the interface on the cluster's network, on every node.
   - id: gloo-no-interface
     title: Gloo finds no address for its interface
@@ -22,7 +20,6 @@ causes:
       GLOO_SOCKET_IFNAME takes exact names only, with no prefix, ^ or =. The name that it holds is not an
       interface with an address on this node.
     playbooks: [{name: network, action: fixes}]
-    shown_by: [{resource: check_that, says: 'no interface with an address'}]
     advice: Set GLOO_SOCKET_IFNAME to the exact name of the interface on the cluster's network.
   - id: hccl-no-interface
     title: HCCL finds no host interface
@@ -30,7 +27,6 @@ causes:
       HCCL exchanges the cluster's layout over a host interface. HCCL_SOCKET_IFNAME or HCCL_IF_IP names one
       that this node lacks.
     playbooks: [{name: hccl, action: fixes}]
-    shown_by: [{resource: check_that, says: 'is not this node'}]
     advice: Set HCCL_SOCKET_IFNAME to an interface that `ip -br addr` shows on the cluster's network.
   - id: hostname-loopback
     title: A node's own name leads to loopback
@@ -38,7 +34,6 @@ causes:
       Gloo and Paddle's launcher offer their peers the address that the host name resolves to, or loopback
       when there is none. With a line such as 127.0.1.1 in /etc/hosts, each peer then connects to itself.
     playbooks: [{name: network, action: fixes}]
-    shown_by: [{resource: check_that, says: 'its own name leads to'}]
     advice: Map each node's host name to its cluster address in /etc/hosts.
   - id: name-unresolved
     title: A node's name does not resolve
@@ -46,9 +41,7 @@ causes:
       The job addresses a node by a name that neither /etc/hosts nor DNS knows here. The ranks retry until
       their deadline and never meet.
     playbooks: [{name: network, action: fixes}]
-    shown_by:
-      - {resource: check_that, says: 'no such name'}
-      - {resource: check_reachable, says: 'the name resolves to', despite: ' -> |^and \d+ more'}
+    shown_by: [{resource: check_that, says: 'no such name'}]
     advice: Give every node and container the names of all the others, or use addresses.
   - id: port-blocked
     title: A firewall stops the connection
@@ -65,7 +58,6 @@ causes:
       Another socket holds the port that the job must listen on. It is usually an earlier run, a second job
       with the same default, or an outgoing connection that drew the port by chance.
     playbooks: [{name: hccl, action: fixes, when: hccl-host-port}]
-    shown_by: [{resource: sysctl}]
     unseen: a program that holds the port
     advice: >-
       Find the holder with `ss -tanp` (for an NPU's port 16666, `npu-smi info`) and stop it, or choose another
@@ -84,7 +76,6 @@ causes:
       gRPC and HTTP rendezvous obey http_proxy and https_proxy. The proxy cannot reach the cluster's
       addresses, or refuses to.
     playbooks: [{name: paddle-ps, action: fixes, when: paddle}, {name: network, action: fixes}]
-    shown_by: [{resource: check_that, says: 'no_proxy lacks'}]
     advice: Unset http_proxy and https_proxy for the job, or list every node in no_proxy.
   - id: rpc-deadline
     title: A call to a parameter server ran out of time
@@ -92,7 +83,6 @@ causes:
       The server did not answer within FLAGS_rpc_deadline, which is in milliseconds. In synchronous training
       it answers only when the slowest trainer has sent its share.
     playbooks: [{name: paddle-ps, action: fixes}]
-    shown_by: [{resource: check_that, says: 'FLAGS_rpc_deadline is'}]
     unseen: a trainer that is slower than the deadline
     advice: Raise FLAGS_rpc_deadline, start the servers first, and check the trainer count.
   - id: mtu-mismatch
@@ -100,7 +90,6 @@ causes:
     why: >-
       Small packets pass and large ones are dropped. Connections open and then stall.
     playbooks: [{name: hccl, action: checks, when: ascend}, {name: network, action: checks}]
-    shown_by: [{resource: check_same, says: ' ha(?:s|ve) .*(?:, where|;) .* ha(?:s|ve) '}]
     unseen: the switches
     advice: Set one MTU on every node's cluster interface and on the switches between them.
   - id: rdma-unreachable

@@ -5,7 +5,6 @@ causes:
       The loaded kernel module is of another version than the libraries, or older than the job's CUDA needs.
       An upgrade without a reboot is the usual reason.
     playbooks: [{name: nccl, action: checks}]
-    shown_by: [{resource: check_that, says: 'the kernel has driver|version mismatch'}]
     unseen: a driver that is too old for the job's CUDA
     advice: Reboot after a driver upgrade. If the driver is too old, upgrade it or use a build for an older CUDA.
   - id: driver-not-loaded
@@ -14,7 +13,6 @@ causes:
       The tools are installed, but no kernel module answers them. A new kernel without a rebuilt module, or
       Secure Boot, is the usual reason.
     playbooks: [{name: nccl, action: checks}]
-    shown_by: [{resource: check_that, says: 'communicate with the NVIDIA driver|not loaded'}]
     advice: Read `dkms status` and `dmesg`, rebuild the module for the running kernel, and `modprobe nvidia`.
   - id: fabric-manager-down
     title: The fabric manager is not running
@@ -29,7 +27,6 @@ causes:
       ACS sends traffic between PCIe devices through the root complex. Direct transfers between GPUs and
       adapters then fail or hang.
     playbooks: [{name: nccl, action: checks}]
-    shown_by: [{resource: check_that, says: 'ACS redirects on'}]
     unseen: the IOMMU
     advice: >-
       On bare metal, turn ACS off in the firmware and boot with iommu=pt; virtual machines need it on.

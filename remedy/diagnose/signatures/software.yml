@@ -15,9 +15,6 @@ causes:
       Paddle 3.0 reads the device type from this variable when it starts several cards. Without it one card
       works, and several ask for a variable called FLAGS_selected_s.
     playbooks: [{name: ascend, action: fixes}]
-    shown_by:
-      - {resource: check_command, says: 'by ssh lacks'}
-      - {resource: container}
     advice: Export PADDLE_XCCL_BACKEND=npu.
   - id: paddle-env-missing
     title: Paddle's role variables are missing or wrong
@@ -25,7 +22,7 @@ causes:
       Each process learns its role and its peers from the environment, under names that differ between fluid
       and fleet. A server's own endpoint must also equal an entry of the list, as text.
     playbooks: [{name: paddle-ps, action: fixes}]
-    shown_by: [{resource: shell_env}]
+    shown_by: [{resource: paddle_ps_start}]
     advice: Export the variable that the error names, or start the job through paddle.distributed.launch.
   - id: paddle-no-distribute
     title: This Paddle was built without distributed training

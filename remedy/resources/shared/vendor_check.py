@@ -8,12 +8,12 @@ from typing import Any, ClassVar, NamedTuple, TypeVar, cast
 
 from pydantic import Field
 
+from remedy.facts.survey import survey, trouble_lines
 from remedy.formats.hostlist import fold
 from remedy.node.errors import TaskError, Undetermined
 from remedy.node.outcomes import Note, Planned, Problem, Result
 from remedy.node.view import View
 from remedy.resources.base import Resource
-from remedy.resources.shared.survey import survey, trouble_lines
 from remedy.resources.types import Line
 
 T = TypeVar("T")

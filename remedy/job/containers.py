@@ -1,0 +1,100 @@
+"""Which of a node's containers train, and which only look as if they should."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+
+from msgspec import Struct
+
+from remedy.formats.container_inspect import Container
+from remedy.formats.container_settings import NO_GPUS, Settings, is_within
+
+USUAL_NAME = "train"
+ASCEND_DRIVER = "/usr/local/Ascend/driver"
+_GPU = re.compile(r"/dev/nvidia\d+")
+_ORCHESTRATED = ("io.kubernetes.pod.name", "com.docker.swarm.service.name")
+# These have the accelerators only to watch them or to hand them out.
+_WATCHER = re.compile(r"exporter|device-plugin|dcgm|monitor|cadvisor|telegraf|netdata|datadog", re.I)
+_TRAINING_IMAGE = re.compile(
+    r"vllm|sglang|cann|ascend|mind(spore|speed|ie)|torch|paddle|deepspeed|megatron|nemo", re.I
+)
+_TRAINING_VARIABLES = {"ASCEND_HOME_PATH", "ASCEND_TOOLKIT_HOME", "CUDA_VERSION"}
+
+
+class Trainer(Struct, frozen=True):
+    """A container in which jobs run."""
+
+    name: str
+    named: bool  # by the user, who thereby allows changes that it could do without
+    found: Container | None = None  # None: it is yet to be made
+
+    @property
+    def settings(self) -> Settings:
+        return self.found.settings if self.found else Settings()
+
+    @property
+    def runs(self) -> bool:
+        return bool(self.found and self.found.status == "running")
+
+    @property
+    def has_own_network(self) -> bool:
+        return bool(self.found and self.found.host_config.get("NetworkMode") != "host")
+
+
+class Roster(Struct, frozen=True):
+    trainers: Sequence[Trainer] = ()
+    hopefuls: Sequence[str] = ()  # they look meant for training, have no accelerator, and nobody named them
+    missing: Sequence[str] = ()  # named, and not there
+
+
+def has_accelerators(settings: Settings) -> bool:
+    """By any route, a share of one included."""
+    mounted = [mount.source for mount in settings.mounts.values()]
+    has_driver = any(is_within(path, ASCEND_DRIVER) or path == "/usr/local/Ascend" for path in mounted)
+    return (
+        bool(settings.npus)
+        or any(_GPU.fullmatch(device.source) for device in settings.devices.values())
+        or settings.visible_gpus != NO_GPUS
+        or (settings.privileged and has_driver)
+    )
+
+
+def roster(containers: Sequence[Container], wanted: Sequence[str] | None, *, creates: bool = False) -> Roster:
+    """With `creates`, a container that is named and not there will be made."""
+    patterns = [USUAL_NAME] if wanted is None else wanted
+    trainers, hopefuls = [], []
+    for each in containers:
+        if each.leftover_role:
+            continue
+        if any(fnmatchcase(each.name, pattern) for pattern in patterns):
+            trainers.append(Trainer(each.name, True, each))
+        elif wanted is not None or not _is_candidate(each):
+            continue
+        elif has_accelerators(each.settings):
+            trainers.append(Trainer(each.name, False, each))
+        elif _looks_meant_for_training(each):
+            hopefuls.append(each.name)
+    there = {each.name for each in trainers}
+    absent = [name for name in patterns if name not in there and not set(name) & set("*?[")]
+    if creates:
+        return Roster([*trainers, *(Trainer(name, True) for name in absent)], hopefuls)
+    return Roster(trainers, hopefuls, [] if wanted is None else absent)
+
+
+def _is_candidate(container: Container) -> bool:
+    return (
+        container.status == "running"
+        and not any(label in container.labels for label in _ORCHESTRATED)
+        and not _WATCHER.search(f"{container.name} {container.original_image}")
+    )
+
+
+def _looks_meant_for_training(container: Container) -> bool:
+    settings = container.settings
+    # Ascend's manager alone is what a monitor needs, and `void` says "none" in so many words.
+    if "/dev/davinci_manager" in settings.devices or settings.chooses_npus:
+        return False
+    words = f"{container.name} {container.original_image}"
+    return bool(_TRAINING_IMAGE.search(words) or _TRAINING_VARIABLES & settings.env.keys())

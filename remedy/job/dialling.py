@@ -1,0 +1,147 @@
+"""Has the nodes listen as a job would, and connect to each other."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from itertools import islice
+from typing import Any
+
+from remedy.facts.survey import survey
+from remedy.formats.netlink import NEIGHBOUR_DUMP, parse_neighbours
+from remedy.job.connections import LISTENER_SECONDS, Listen, Unlisten, connect
+from remedy.job.libraries import hccl_ports, libraries_in
+from remedy.job.namespace import Namespace, within
+from remedy.job.paths import Paths, Ports
+from remedy.job.site import Site
+from remedy.node.reads import Read
+from remedy.node.view import View
+
+SECONDS = 2  # until silence counts
+_PORTS_TRIED = 16  # for a free one
+
+Targets = Mapping[str, Mapping[str, Collection[int]]]  # by node and address, the ports
+
+
+class ListenOnFree(Read[list[int]], frozen=True):
+    op = "listen_on_free"
+    choices: tuple[tuple[int, ...], ...]
+    holder: str
+    seconds: float = LISTENER_SECONDS
+
+    def parse(self, answer: Any) -> list[int]:
+        return list(map(int, answer))
+
+
+class Sources(Read[dict[str, str]], frozen=True):
+    op = "sources"
+    addresses: tuple[str, ...]
+
+    def parse(self, answer: Any) -> dict[str, str]:
+        return dict(zip(self.addresses, map(str, answer), strict=True))
+
+
+class Neighbours(Read[frozenset[str]], frozen=True):
+    op = "netlink"
+    request: bytes = NEIGHBOUR_DUMP
+
+    def parse(self, answer: Any) -> frozenset[str]:
+        return parse_neighbours(answer)
+
+
+class Dialler:
+    """Over one namespace on each node. Nodes that do not answer go into `troubles`."""
+
+    def __init__(
+        self,
+        node: View,
+        sites: Mapping[str, Site],
+        namespaces: Mapping[str, Namespace],
+        troubles: dict[str, str],
+    ) -> None:
+        self._node = node
+        self._sites = sites
+        self._troubles = troubles
+        self._holder = f"{node.fleet.run_id} {id(self)}"
+        self._listeners: dict[str, int] = {}
+        self.paths = Paths(namespaces)
+
+    def listen(self, member: View) -> None:
+        """A port of HCCL's that is in use is never dialled: a stray connection would disturb its start."""
+        site, pid = self._sites[member.name], self.paths.namespaces[member.name].pid
+        libraries = {place: libraries_in(site, place) for place in site.places}
+        low, high = site.ephemeral_ports
+        ends = [range(low, high + 1), range(high, low - 1, -1)]
+        ends *= any(library != "paddle-ps" for used in libraries.values() for library in used)
+        of_hccl = {
+            hccl_ports({**place.variables, **site.settings.wished})
+            for place in libraries
+            if "hccl" in libraries[place]
+        }
+        ranges = [
+            *ends,
+            *(range(end - 1, start - 1, -1) for spans in sorted(of_hccl) for start, end in spans),
+        ]
+        free = within(
+            pid, ListenOnFree(tuple(tuple(islice(each, _PORTS_TRIED)) for each in ranges), self._holder)
+        )
+        rendezvous = within(pid, Listen((port := site.settings.rendezvous_port,), self._holder))
+        member.load([rendezvous, free])
+        found, is_own = member.get(free), not member.get(rendezvous)[port]
+        self._listeners[member.name] = len({*found, *[port] * is_own} - {0})
+        ephemeral, hccl = (tuple(filter(None, part)) for part in (found[: len(ends)], found[len(ends) :]))
+        self.paths.ports[member.name] = Ports((port,), ephemeral, hccl, refusal_is_open=not is_own)
+
+    def dial(self, pairs: Mapping[str, Sequence[str]], targets: Targets, *, thorough: bool = False) -> None:
+        """`thorough` also tells a firewall from a missing way, for every address that stays silent."""
+
+        def look(member: View) -> None:
+            source, paths = member.name, self.paths
+            peers = [name for name in pairs[source] if name in paths.ports]
+            wanted = {
+                (address, port): name
+                for name in peers
+                for address, ports in targets.get(name, {}).items()
+                if not paths.barred(name, address)
+                for port in ports
+                if port not in paths.errors.get((name, address), {}).get(source, ())
+            }
+            for (address, port), error in connect(
+                member, list(wanted), SECONDS, paths.namespaces[source].pid
+            ).items():
+                ports = paths.ports[name := wanted[address, port]]
+                is_open = error == "ECONNREFUSED" and ports.refusal_is_open and port in ports.rendezvous
+                paths.errors.setdefault((name, address), {}).setdefault(source, {})[port] = (
+                    "" if is_open else error
+                )
+            if thorough:
+                self._find_ways(
+                    member, {address: name for name in peers for address in targets.get(name, ())}
+                )
+
+        survey(self._node, [name for name in pairs if name in self.paths.ports], look, self._troubles)
+
+    def _find_ways(self, member: View, holders: Mapping[str, str]) -> None:
+        """A neighbour that answers ARP has a way, and so has a routed address at which sshd answers."""
+        source, paths = member.name, self.paths
+        member.load([sources := Sources(tuple(holders)), Neighbours()])
+        paths.sources.update(((source, address), own) for address, own in member.get(sources).items())
+        subnets = [held.subnet for held in paths.namespaces[source].held]
+        routed = []
+        for address, name in holders.items():
+            errors = paths.errors.get((name, address), {}).get(source)
+            if not errors or paths.has_way(source, address, errors) or not paths.sources[source, address]:
+                continue
+            held = paths.namespaces[name].entry(address)
+            if address in member.get(Neighbours()):
+                paths.wired.add((source, address))
+            elif held and held.subnet not in subnets:
+                routed.append((address, self._sites[name].ssh_port))
+        answers = connect(member, routed, SECONDS)
+        paths.wired.update((source, address) for (address, _), error in answers.items() if not error)
+
+    def hang_up(self) -> None:
+        def close(member: View) -> None:
+            if member.get(Unlisten(self._holder)) < self._listeners.get(member.name, 0):
+                self._troubles.setdefault(member.name, "its listeners were closed during the rehearsal")
+
+        survey(self._node, list(self._listeners), close, self._troubles)

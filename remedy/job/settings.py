@@ -1,0 +1,99 @@
+"""What the user has said about the job, in the inventory or with -e."""
+
+from __future__ import annotations
+
+import re
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from remedy.formats.container_settings import parse_size
+from remedy.node.errors import TaskError
+from remedy.node.view import View
+
+Framework = Literal["torch", "paddle", "mindspore", "mindspeed", "mindie", "vllm", "sglang", "ray"]
+Library = Literal["gloo", "nccl", "hccl", "vllm", "sglang", "ray", "paddle-ps"]
+
+
+def _words(value: object) -> object:
+    entries = value if isinstance(value, list | tuple) else [value]
+    if not all(isinstance(entry, str | int) for entry in entries):
+        return entries
+    return list(dict.fromkeys(word for entry in entries for word in re.findall(r"[^\s,]+", str(entry))))
+
+
+def _lower_words(value: object) -> object:
+    words = _words(value)
+    return (
+        [word.lower() if isinstance(word, str) else word for word in words]
+        if isinstance(words, list)
+        else words
+    )
+
+
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+def _size(value: object) -> int:
+    return parse_size(str(value))
+
+
+_Words = BeforeValidator(_words)
+
+
+class JobSettings(BaseModel):
+    """Each field is the variable of its name."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True, coerce_numbers_to_str=True)
+
+    job_group: Annotated[list[str], _Words] = Field(["all"], min_length=1)
+    training_user: Annotated[list[str], _Words] = []
+    training_python: str | None = None
+    training_frameworks: Annotated[list[Framework] | None, BeforeValidator(_lower_words)] = None
+    training_libraries: Annotated[list[Library] | None, BeforeValidator(_lower_words)] = None
+    training_containers: Annotated[list[str] | None, _Words] = None
+    training_image: str | None = None
+    training_command: str | None = None
+    training_mounts: Annotated[list[str], BeforeValidator(_listed)] = []
+    training_workdir: str | None = None
+    rendezvous_port: int = Field(29500, ge=1, le=65535)
+    cluster_address: str | None = None
+    cluster_subnet: str | None = None
+    cluster_domain: str | None = None
+    peer_ports: Annotated[list[str] | None, _Words] = None
+    nccl_socket_ifname: str | None = None
+    hccl_env: dict[str, str] = {}
+    ascend_home: str | None = None
+    atb_cxx_abi: int | None = Field(None, ge=0, le=1)
+    open_files: int | None = Field(None, ge=1)
+    shared_home: bool | None = None
+    container_shm_size: Annotated[int, BeforeValidator(_size)] = 2**30
+
+    @property
+    def group(self) -> str:
+        return ",".join(self.job_group)
+
+    @property
+    def wished(self) -> dict[str, str]:
+        """The variables that the user wants in every place."""
+        ifname = {"NCCL_SOCKET_IFNAME": self.nccl_socket_ifname} if self.nccl_socket_ifname else {}
+        return self.hccl_env | ifname
+
+
+def settings_of(node: View, peer: str | None = None) -> JobSettings:
+    """Equal settings are one object, for the whole run."""
+    variables = node.variables if peer is None else node.fleet.variables(peer)
+    written = {name: value for name in JobSettings.model_fields if (value := variables.get(name)) is not None}
+
+    def validate() -> JobSettings:
+        try:
+            return JobSettings.model_validate(written)
+        except ValidationError as error:
+            first = error.errors()[0]
+            cause = first["msg"].removeprefix("Value error, ")
+            raise TaskError(
+                f"{first['loc'][0]} has {first['input']!r:.80}: {cause[0].lower()}{cause[1:]}"
+            ) from None
+
+    return node.fleet.until_written((), ("job settings", repr(written)), validate)

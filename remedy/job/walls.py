@@ -1,0 +1,70 @@
+"""The ports that a job needs and that a node keeps shut."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from remedy.formats.firewall.spans import Spans
+from remedy.formats.hostlist import fold
+from remedy.formats.port_ranges import ports_text
+from remedy.job.connections import cause_of
+from remedy.job.flaws import Flaw, Grade, Opening
+from remedy.job.libraries import hccl_ports
+from remedy.job.paths import Paths
+from remedy.job.site import Site
+
+
+class Need(NamedTuple):
+    """Peers must connect to these ports at this address of the node."""
+
+    node: str
+    address: str
+    ports: tuple[int, ...]
+    grade: Grade
+
+
+def shut_ports(sites: Mapping[str, Site], paths: Paths, needs: Sequence[Need]) -> Iterator[Flaw]:
+    unmet: dict[str, dict[Need, dict[str, dict[int, str]]]] = {}
+    for need in dict.fromkeys(needs):
+        if shut := paths.shut_out(need.node, need.address, need.ports):
+            unmet.setdefault(need.node, {})[need] = shut
+    for name, own in unmet.items():
+        urgent = {need: shut for need, shut in own.items() if need.grade != "advice"}
+        yield _flaw(sites[name], paths, urgent or own, "fault" if urgent else "advice")
+
+
+def _flaw(
+    site: Site, paths: Paths, unmet: Mapping[Need, Mapping[str, Mapping[int, str]]], grade: Grade
+) -> Flaw:
+    tried = paths.ports[site.name]
+    errors = {
+        port: error for shut in unmet.values() for failed in shut.values() for port, error in failed.items()
+    }
+    peers = {peer for shut in unmet.values() for peer in shut}
+    addresses = list(dict.fromkeys(need.address for need in unmet))
+    by_number = Spans.of((port, port + 1) for port in tried.rendezvous if port in errors)
+    words = [f"port {ports_text(by_number)}"] * bool(by_number)
+    if all_ports := not errors.keys().isdisjoint(tried.ephemeral):
+        words.append("ephemeral ports")
+    of_hccl = (hccl_ports({**place.variables, **site.settings.wished}) for place in site.npu_places)
+    if hccl := Spans.union(
+        spans for spans in of_hccl if any(port in errors and port in spans for port in tried.hccl)
+    ):
+        words.append(f"HCCL's {ports_text(hccl)}")
+    cause = cause_of(next(iter(errors.values())), "")
+    # Peers that get through today do so by a rule that may be as narrow, and the walk adds none for them.
+    sources = {
+        own
+        for peer in paths.namespaces
+        for address in addresses
+        if (own := paths.sources.get((peer, address)))
+    }
+    return Flaw(
+        subject="firewall",
+        cause="port-blocked",
+        grade=grade,
+        node=site.name,
+        message=f"{fold(peers)} cannot connect to {', '.join(addresses)} on {', '.join(words)}: {cause}",
+        cure=Opening(sorted(sources), by_number | hccl, all_ports),
+    )

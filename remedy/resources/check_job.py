@@ -1,0 +1,79 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import ClassVar
+
+from msgspec.structs import replace
+
+from remedy.facts.survey import trouble_lines
+from remedy.job.flaws import Flaw
+from remedy.job.rehearsal import Rehearsal, rehearsal_after, rehearsal_before
+from remedy.job.site import site_of
+from remedy.node.outcomes import Note, Planned, Problem, TakeBack
+from remedy.node.view import View
+from remedy.resources.base import Resource
+from remedy.resources.shared.job_resource import Lack, settle
+from remedy.resources.shared.rehearsed import lack_of
+
+PEERS_SHOWN = 5
+
+
+class CheckJob(Resource):
+    """```yaml
+    - name: A job would start
+      check_job:
+    ```
+
+    [Rehearses](../rehearsal.md) a job's start in every place, once all nodes have made their changes. The
+    node at fault fails the check. Where a job that would have started before this play's `job_` tasks no
+    longer would, their changes are taken back.
+    """
+
+    nature: ClassVar = "fleet"
+    advises: ClassVar = True
+    reported: ClassVar = frozenset({"faults"})
+
+    def plan(self, node: View) -> Iterator[Planned | Resource]:
+        site, before, after = site_of(node), rehearsal_before(node), rehearsal_after(node)
+        is_worse = after.is_worse_than(before)
+        if is_worse:
+            yield TakeBack(
+                "the changes stopped a job that would have started before them, and are taken back"
+            )
+        lacks = []
+        for flaw in after.flaws.get(node.name, ()):
+            if (flaw.grade != "advice" or flaw.subject == "links") and (
+                is_worse or node.fleet.selects(flaw.cause)
+            ):
+                lack = lack_of(node, site, flaw)
+                # What a task above has reported, or is still to mend, is not said again.
+                is_told = (
+                    after is before and node.has_told(lack.message) and (node.has_plans or not flaw.cure)
+                )
+                if not is_told:
+                    hint = "; peer_ports leaves that out" * bool(
+                        flaw.subject == "firewall" and site.settings.peer_ports
+                    )
+                    lacks.append(replace(lack, message=lack.message + hint, cure=None))
+        yield from settle(node, [*lacks, *(Lack("", why) for why in site.dead), *map(Note, site.unseen)])
+        yield from map(
+            Problem, node.fleet.once((after, "others", node.fleet.meeting), lambda: _of_others(node, after))
+        )
+        if after.caveat and node.is_news(after.caveat):
+            yield Note(after.caveat)
+
+
+def _of_others(node: View, rehearsal: Rehearsal) -> list[str]:
+    """A peer that has no report of its own in this run stops the job all the same."""
+    absent: list[Flaw] = [
+        flaw
+        for name, flaws in rehearsal.flaws.items()
+        for flaw in flaws
+        if not node.fleet.takes_part(name) and flaw.grade == "fault" and node.fleet.selects(flaw.cause)
+    ]
+    lines = [f"on {flaw.node}, {flaw.message}" for flaw in absent[:PEERS_SHOWN]]
+    lines += [f"and {len(absent) - PEERS_SHOWN} more on other nodes"] * (len(absent) > PEERS_SHOWN)
+    return [*lines, *trouble_lines(rehearsal.troubles, rehearsal.members)]
+
+
+RESOURCE = CheckJob
