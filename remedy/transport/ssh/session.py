@@ -13,6 +13,7 @@ from collections.abc import Callable, Sequence
 import fabric
 import paramiko
 
+from remedy.formats.logind import keeping_segments
 from remedy.transport.shell import CHUNK, Command
 from remedy.transport.ssh.auth import Authentication
 from remedy.transport.ssh.config import Route
@@ -51,7 +52,7 @@ def _fabric_config() -> fabric.Config:
 
 
 def command_line(argv: Sequence[str]) -> str:
-    return "exec " + shlex.join(argv)
+    return "exec " + shlex.join(keeping_segments(argv))
 
 
 def log_in(
