@@ -20,12 +20,8 @@ from remedy.node.errors import TaskError
 from remedy.node.reads import Call, Refusal
 
 
-def _key(*parts: str) -> str:
+def short_key(*parts: str) -> str:
     return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:16]
-
-
-def owed_mark(play: str, handler: str) -> str:
-    return f"owed-{_key(play, handler)}"
 
 
 @lru_cache(1024)  # every node numbers its changes from 1
@@ -54,7 +50,7 @@ class RunIdentity(Struct, frozen=True, eq=False):
     @property
     def mark_prefix(self) -> str:
         """Shared by runs of the same playbooks: one that ends well finishes those that were cut off."""
-        return f"run-{_key(*map(os.path.basename, self.playbooks))}-"
+        return f"run-{short_key(*map(os.path.basename, self.playbooks))}-"
 
 
 class Write(Struct, frozen=True, kw_only=True):

@@ -53,10 +53,10 @@ class NodeRun:
         self.play = stage.variables.play
         self.position: Position = ()
         self.batch = Batch(host, self._before_writing)
-        self.tasks = TaskRunner(host, stage, options, self.batch, self._before_writing)
+        self._handlers = Handlers(host, self.play, self.batch.notified)
+        self.tasks = TaskRunner(host, stage, options, self.batch, self._handlers, self._before_writing)
         self._scope = stage.own_scope(host, self._look)
         self._facts = View(host.name, host.seen, stage.variables.in_task(self._scope, None), Peers(stage))
-        self._handlers = Handlers(host, self.play, self.batch.notified)
         self._guards = 0  # the blocks with `rescue` or `always` around the step at hand
 
     def run(self) -> None:
@@ -127,6 +127,8 @@ class NodeRun:
                     host.seen.forget_derived()
             elif isinstance(step, Guarded):
                 self._guarded(step, here, outer)
+            elif isinstance(step, Meta) and step.role:
+                self._handlers.include(step.role)
             elif step is not _NOTHING:
                 self._control(step, here, outer)
 
@@ -255,6 +257,7 @@ class NodeRun:
             report.reach("skipped" if left_out else "undetermined", str(error))
             if not left_out:
                 leave_gap(self.host, step)
+            self._handlers.unsure |= isinstance(step, Include)
             for task in walk(step.known if isinstance(step, Include) else ()):
                 for name in names_set_by(task) if isinstance(task, Task) else ():
                     self.host.kept.set(name, LEFT_OUT if left_out else UNKNOWN, self.position)
@@ -274,9 +277,9 @@ class NodeRun:
         elif turns and step.action == "end_host":
             raise _EndOfHost
         elif turns and step.action == "flush_handlers" and self.play.handlers:
-            self._flush_handlers(here)
+            self._flush_handlers(here, last=here == (len(self.play.steps) - 1,))
 
-    def _flush_handlers(self, here: Position) -> None:
+    def _flush_handlers(self, here: Position, *, last: bool) -> None:
         def run(handler: Task, sweep: int, index: int) -> None:
             self._task(handler, (*here, INSIDE, sweep, index), {}, None)
             self.batch.close()
@@ -284,7 +287,7 @@ class NodeRun:
         self._greet()
         if self.batch.would_notify:
             self.batch.close()
-        self._handlers.flush(run)
+        self._handlers.flush(run, last=last)
 
     def _greet(self) -> bool:
         """At the first contact with the node. Tells whether that changed it."""

@@ -12,8 +12,8 @@ from remedy.engine.approval import leave_gap
 from remedy.engine.batch import Batch
 from remedy.engine.binding import Bound, acting_user, environment_of, flag, loop_values
 from remedy.engine.crowd import Position
+from remedy.engine.handlers import Handlers
 from remedy.engine.host import Failed, Host
-from remedy.engine.journal import owed_mark
 from remedy.engine.options import Options
 from remedy.engine.peers import Peers, Stage
 from remedy.engine.results import TaskReport
@@ -46,6 +46,7 @@ class TaskRunner(Struct):
     stage: Stage
     options: Options
     batch: Batch
+    handlers: Handlers
     before_writing: Callable[[], None]
 
     def open_report(self, entry: Entry, scope: Scope) -> TaskReport:
@@ -155,7 +156,7 @@ class TaskRunner(Struct):
         if not (bound.resource and bound.view):
             return Outcome(values=dict(_SKIPPED))
         host = self.host
-        owes = [owed_mark(self.stage.variables.play.name, name) for name in task.notify]
+        owes = self.handlers.owes(task.notify)
         turn = Turn(task, bound.resource, bound.view, report, owes)
         acts = task.resource.nature == "action"
         if acts:

@@ -41,6 +41,7 @@ class Context(Struct, frozen=True, kw_only=True):
     role_folders: tuple[Path, ...] = ()
     role_variables: Mapping[str, Any] = field(default_factory=dict)
     role_is_called: bool = False  # by import_role or include_role, not listed under `roles`
+    is_included: bool = False  # under an include, which a host may pass over
     for_handlers: bool = False
     notify: tuple[Text, ...] = ()
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import itertools
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -24,9 +26,11 @@ _CONNECTION = {"connection": "ansible_connection", "remote_user": "ansible_user"
 
 def load_playbook(path: Path, extra_vars: Mapping[str, object] = {}) -> list[Play]:
     try:
-        return _plays(path, Context(extra_vars=extra_vars), None)
+        plays = _plays(path, Context(extra_vars=extra_vars), None)
     except RecursionError:
         raise InputError("its blocks and imports nest too deeply", Origin(str(path))) from None
+    counts: dict[tuple[str, str], Iterator[int]] = defaultdict(itertools.count)
+    return [replace(play, namesakes=next(counts[play.origin.file, play.name])) for play in plays]
 
 
 def _plays(path: Path, context: Context, named_at: Origin | None) -> list[Play]:

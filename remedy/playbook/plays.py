@@ -58,11 +58,13 @@ class Task(Entry, frozen=True, kw_only=True, eq=False):
     failed_when: tuple[Text, ...] = ()
     notify: tuple[str, ...] = ()
     listen: tuple[str, ...] = ()  # handlers only
+    included_by: str = ""  # of an included role's handler: the `Meta.role` from which on it answers
 
 
 class Meta(Entry, frozen=True, kw_only=True, eq=False):
     action: Literal["flush_handlers", "end_host", "noop"]
-    implicit: bool = False  # the flush after a part of the play, which no choice of tags removes
+    implicit: bool = False  # nobody wrote it, and no choice of tags removes it
+    role: str = ""  # where an included role that has handlers begins
 
 
 class Include(Entry, frozen=True, kw_only=True, eq=False):
@@ -92,7 +94,8 @@ class Play(Struct, frozen=True, kw_only=True, eq=False):
     hosts: Text  # a pattern; may be a template over `groups`, play vars and -e
     steps: Sequence[Step]  # pre_tasks, roles, tasks and post_tasks, with flush_handlers after each part
     keywords: Entry | None = None  # its own `become` and the like
-    handlers: Sequence[Task] = ()
+    handlers: Sequence[Task] = ()  # shadowed ones too
+    namesakes: int = 0  # how many plays before it have its file and name
     defaults: Mapping[str, Any] = field(default_factory=dict)  # role defaults: below the inventory
     variables: Mapping[str, Any] = field(default_factory=dict)  # vars, vars_files and role vars
     assumed_unset: Mapping[str, Origin] = field(default_factory=dict)  # by the names in vars_files

@@ -69,6 +69,8 @@ class PlayBuilder:
         self.play = play
         self.role_handlers: dict[Path, list[Step]] = {}
         self.called_handlers: set[Path] = set()
+        self.included_handlers: list[Step] = []
+        self.inclusions: dict[Path, list[str]] = {}  # of each role's handlers, as `Meta.role` names them
         self.role_turns: dict[tuple[Path, str], list[Context]] = {}
         self.notified: list[Text] = []
         self.answered: set[str] | None = None  # known once the whole play is read
@@ -102,12 +104,13 @@ class PlayBuilder:
         return steps
 
     def handlers(self, written: Any, origin: Origin) -> list[Task]:
-        """Listed roles' handlers, the play's, imported roles'. Call last: it checks every `notify`."""
+        """Listed roles' handlers, the play's, the other roles'. Call last: it checks every `notify`."""
         own = self.steps(written, self._for_handlers(), origin)
         listed = [each for path, each in self.role_handlers.items() if path not in self.called_handlers]
         called = [each for path, each in self.role_handlers.items() if path in self.called_handlers]
-        steps = [step for each in (*listed, own, *called) for step in each]
-        handlers = _without_shadowed([step for step in steps if isinstance(step, Task)])
+        steps = [step for each in (*listed, own, *called, self.included_handlers) for step in each]
+        handlers = [step for step in steps if isinstance(step, Task)]
+        _refuse_twins(handlers)
         self.answered = {name for handler in handlers for name in (handler.name, *handler.listen)}
         self._check_notified()
         return handlers
@@ -235,7 +238,7 @@ class PlayBuilder:
         # Its conditions and tags stop at the include itself; only `apply` and its variables go further.
         outer = replace(context, parameters={**context.parameters, **(keywords.vars or {})})
         own = outer.under(keywords)
-        inner = replace(outer, no_log=own.no_log)
+        inner = replace(outer, no_log=own.no_log, is_included=True)
         inner = inner.under(call.apply) if call.apply else inner
         loaded: dict[str, Sequence[Step]] = {}
 
@@ -321,16 +324,32 @@ class PlayBuilder:
         context.play_defaults.update(defaults)
         context.play_variables.update(variables)
         if handlers := role.file("handlers", chosen.get("handlers")):
-            if self.answered is not None and handlers.resolve() not in self.role_handlers:
-                cause = "a role with handlers cannot be loaded by an include whose file depends on the host"
-                raise InputError(cause, role.named_at)
-            for_handlers = replace(inner, for_handlers=True, when=self.play.when, notify=(), earlier_tags=())
-            self.role_handlers[handlers.resolve()] = self._file_steps(handlers, for_handlers, role.named_at)
-            if context.role_is_called:
-                self.called_handlers.add(handlers.resolve())
+            steps += self._role_handlers(role, handlers, inner)
         if tasks := role.file("tasks", chosen.get("tasks")):
             steps += self._file_steps(tasks, inner, role.named_at)
         return steps
+
+    def _role_handlers(self, role: Role, file: Path, context: Context) -> list[Step]:
+        """Adds them to the play's. Those of an included role answer only after the step that this gives."""
+        path = file.resolve()
+        if self.answered is None:
+            inner = replace(context, for_handlers=True, when=self.play.when, notify=(), earlier_tags=())
+            handlers = self._file_steps(file, inner, role.named_at)
+            if not context.is_included:
+                self.role_handlers[path] = handlers
+                self.called_handlers.update([path] if context.role_is_called else [])
+                return []
+            turns = self.inclusions.setdefault(path, [])
+            turns.append(turn := f"{role.folder.name}/{file.stem} {len(turns)}")
+            self.included_handlers += (replace(each, included_by=turn) for each in handlers)
+        elif path in self.role_handlers:
+            return []
+        elif path not in self.inclusions:
+            cause = "a role with handlers cannot be loaded by an include whose file depends on the host"
+            raise InputError(cause, role.named_at)
+        return [
+            Meta(name="", origin=role.named_at, action="noop", implicit=True, role=self.inclusions[path][-1])
+        ]
 
     def _unless_taken(self, turn: tuple[Path, str], context: Context) -> Context | None:
         """A role that is listed again runs only where its earlier turns were passed over."""
@@ -349,20 +368,13 @@ class PlayBuilder:
         return context
 
 
-def _without_shadowed(handlers: list[Task]) -> list[Task]:
-    """Of two files' handlers with one name, the later answers to it, and to the topics that they share."""
-    kept: list[Task] = []
-    later: dict[str, Task] = {}
-    for handler in reversed(handlers):
-        shadow = later.setdefault(handler.name, handler)
-        if shadow is handler or handler.name == handler.action:
-            kept.append(handler)
-        elif shadow.origin.file == handler.origin.file and shadow.origin != handler.origin:
-            cause = f"the handler '{handler.name}' is defined twice, first on line {handler.origin.line}"
-            raise InputError(cause, shadow.origin)
-        elif topics := tuple(topic for topic in handler.listen if topic not in shadow.listen):
-            kept.append(replace(handler, name=f"{handler.name} ({handler.origin})", listen=topics))
-    return kept[::-1]
+def _refuse_twins(handlers: list[Task]) -> None:
+    first: dict[tuple[str, str], Origin] = {}
+    for handler in handlers:
+        origin = first.setdefault((handler.origin.file, handler.name), handler.origin)
+        if origin != handler.origin and handler.name != handler.action:
+            cause = f"the handler '{handler.name}' is defined twice, first on line {origin.line}"
+            raise InputError(cause, handler.origin)
 
 
 def _expression(condition: Text) -> str:

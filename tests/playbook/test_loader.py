@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 
+from remedy.engine.handlers import answering
 from remedy.formats.source import InputError
 from remedy.playbook.arguments import bind
 from remedy.playbook.loader import load_playbook
@@ -158,7 +159,7 @@ def test_a_roles_handlers_and_files(load):
     [play] = load("- {hosts: all, roles: [r], handlers: [{name: old, debug: msg=new}]}", files)
     assert (messages(play), tasks_of(play)[0].notify) == (["the role's"], ("r : sshd", "topic"))
     assert (play.handlers[0].name, play.handlers[0].listen) == ("sshd", ("topic", "r : sshd"))
-    assert [handler.validated.msg for handler in play.handlers if handler.name == "old"] == ["new"]
+    assert [handler.validated.msg for handler in answering(play.handlers, "old")] == ["new"]
 
 
 def test_handlers_of_listed_roles_come_first_and_of_imported_roles_last(load):
