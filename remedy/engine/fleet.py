@@ -15,6 +15,7 @@ from remedy.engine.options import Options
 from remedy.engine.variables import RunVariables
 from remedy.formats.source import InputError
 from remedy.inventory import Inventory
+from remedy.node.time_limits import limits
 from remedy.playbook.plays import Play
 from remedy.playbook.scope import Scope
 from remedy.transport.connections import Connections
@@ -40,6 +41,7 @@ class Fleet:
 
     def __exit__(self, kind: type[BaseException] | None, error: object, trace: TracebackType | None) -> None:
         with self._watch:
+            limits.end_run()
             self._connections.close()
 
     def _waiting(self) -> dict[str, str]:
@@ -86,6 +88,7 @@ class Fleet:
             link.renew()
 
     def interrupt(self) -> None:
+        limits.interrupted = True
         for link in list(self._links.values()):
             link.interrupt()
 

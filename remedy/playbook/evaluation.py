@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import threading
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from time import monotonic
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from remedy.facts.lacking import Partial
 from remedy.formats.source import InputError, Origin
+from remedy.node.time_limits import watch
 
 if TYPE_CHECKING:
     from remedy.playbook.scope import Scope
+
+T = TypeVar("T")
 
 MAX_NESTING = 40
 
@@ -43,6 +47,8 @@ class Evaluation(threading.local):
     def frame(self, scope: Scope, origin: Origin | None) -> Iterator[None]:
         if len(self.frames) > MAX_NESTING:
             raise InputError(f"variables and templates nest deeper than the limit of {MAX_NESTING}", origin)
+        if not self.frames:
+            watch.start()
         self.frames.append((scope, origin))
         try:
             yield
@@ -51,9 +57,23 @@ class Evaluation(threading.local):
             if not self.frames:
                 self.finished.clear()
                 self.marks.clear()
+                watch.stop()
 
 
 current = Evaluation()
+
+
+def pace() -> None:
+    """Raises where the rendering takes too long, or the run is interrupted. All that repeats calls it."""
+    if monotonic() > watch.due and current.frames:
+        watch.check(next((origin for _, origin in current.frames if origin), None))
+
+
+def paced(items: Iterable[T]) -> Iterator[T]:
+    for item in items:
+        if monotonic() > watch.due:
+            pace()
+        yield item
 
 
 class Mark:
@@ -91,6 +111,8 @@ def settle(value: Any) -> Any:
 def _without_marks(value: Any) -> Any:
     if isinstance(value, Mark):
         raise value.complain()
+    if isinstance(value, dict | list | tuple):
+        pace()
     if isinstance(value, dict) and not isinstance(value, Partial):  # which is a node's data, with no mark
         return {key: _without_marks(each) for key, each in value.items() if not isinstance(each, Omit)}
     if isinstance(value, list | tuple):

@@ -16,11 +16,15 @@ from typing import Any
 import jinja2
 import yaml
 
+from remedy.formats.backtracking import groups_found
 from remedy.formats.source import InputError, Text, typed
 from remedy.formats.yaml_source import parse_yaml
-from remedy.playbook.evaluation import Mark, Omit, current
+from remedy.node.time_limits import matching
+from remedy.playbook.evaluation import Mark, Omit, current, pace, paced
 from remedy.playbook.layout_filters import comment, human_readable, human_to_bytes
 from remedy.playbook.signatures import one_of, takes
+
+MAX_ITEMS = 2_000_000
 
 _ESCAPES: dict[str, Callable[[str], str]] = {
     "python": re.escape,
@@ -37,11 +41,19 @@ def plain(value: Any) -> Any:
     if isinstance(value, Mark):
         raise value.complain()
     if isinstance(value, Mapping):
+        pace()
         return {plain(key): plain(each) for key, each in value.items() if not isinstance(each, Omit)}
     if isinstance(value, list | tuple):
-        return [plain(each) for each in value if not isinstance(each, Omit)]
+        return [plain(each) for each in paced(value) if not isinstance(each, Omit)]
     refuse_method(value)
     return str(value) if isinstance(value, str) else value
+
+
+def listed(items: Iterable[Any]) -> list[Any]:
+    """`product` and its like can fill the memory well within the time limit."""
+    if len(found := list(paced(itertools.islice(items, MAX_ITEMS + 1)))) > MAX_ITEMS:
+        raise OverflowError(f"the result is over the limit of {MAX_ITEMS:,} items")
+    return found
 
 
 def refuse_method(value: Any) -> None:
@@ -58,6 +70,10 @@ def to_bool(value: Any) -> bool:
 
 def pattern(regex: str, ignorecase: bool = False, multiline: bool = False) -> re.Pattern[str]:
     return re.compile(regex, re.IGNORECASE * bool(ignorecase) | re.MULTILINE * bool(multiline))
+
+
+def found_by(compiled: re.Pattern[str], method: str, text: str) -> dict[int | str, Any] | None:
+    return matching([compiled], text, groups_found, getattr(compiled, method), text)
 
 
 def _mandatory(value: Any, msg: str | None = None) -> Any:
@@ -81,7 +97,8 @@ def _regex_replace(
     count: int = 0,
     mandatory_count: int = 0,
 ) -> str:
-    text, made = _compile(pattern, ignorecase, multiline).subn(replacement, str(value), count)
+    compiled, text = _compile(pattern, ignorecase, multiline), str(value)
+    text, made = matching([compiled], text, compiled.subn, replacement, text, count)
     if mandatory_count and made != mandatory_count:
         raise ValueError(f"'{pattern}' matched {made} times, not {mandatory_count}")
     return text
@@ -93,17 +110,19 @@ _compile = pattern
 def _regex_search(
     value: Any, regex: str, *groups: str, ignorecase: bool = False, multiline: bool = False
 ) -> Any:
-    match = pattern(regex, ignorecase, multiline).search(str(value))
+    match = found_by(pattern(regex, ignorecase, multiline), "search", str(value))
     if not match or not groups:
         return match[0] if match else None
     names = [re.fullmatch(r"\\(\d+)|\\g<(\w+)>", group) for group in groups]
     if not all(names):
         raise ValueError(r"a group is written '\1' or '\g<name>'")
-    return [match[name[2] or int(name[1])] for name in names if name]
+    keys = (name[1] or name[2] for name in names if name)
+    return [match[int(key) if key.isdecimal() else key] for key in keys]
 
 
 def _regex_findall(value: Any, regex: str, multiline: bool = False, ignorecase: bool = False) -> Any:
-    return plain(pattern(regex, ignorecase, multiline).findall(str(value)))
+    compiled, text = pattern(regex, ignorecase, multiline), str(value)
+    return plain(matching([compiled], text, compiled.findall, text))
 
 
 @takes(re_type=_ESCAPES)
@@ -212,7 +231,7 @@ def _items2dict(items: Any, key_name: str = "key", value_name: str = "value") ->
 
 def flatten(items: Iterable[Any], levels: int | None = None, skip_nulls: bool = True) -> list[Any]:
     flat = []
-    for item in items:
+    for item in paced(items):
         if isinstance(item, list | tuple) and (levels is None or levels >= 1):
             flat += flatten(item, None if levels is None else levels - 1, skip_nulls)
         elif not (skip_nulls and (item is None or (isinstance(item, str) and item in ("None", "null")))):
@@ -282,7 +301,7 @@ def _b64decode(value: Any, encoding: str = "utf-8", urlsafe: bool = False) -> st
 
 
 def _lists(rows: Iterable[Iterable[Any]]) -> list[list[Any]]:
-    return [list(each) for each in rows]
+    return listed(map(list, rows))
 
 
 FILTERS: dict[str, Callable[..., Any]] = {

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from remedy.playbook.filters import pattern, to_bool
+from remedy.playbook.filters import found_by, pattern, to_bool
 from remedy.playbook.signatures import one_of, takes
 
 _COMPARISONS = {
@@ -69,7 +69,7 @@ def _matcher(default: str) -> Callable[..., bool]:
         value: Any, pattern: str, ignorecase: bool = False, multiline: bool = False, match_type: str = default
     ) -> bool:
         one_of("match_type", match_type, _MATCH_TYPES)
-        return getattr(compiled(pattern, ignorecase, multiline), match_type)(str(value)) is not None
+        return found_by(compiled(pattern, ignorecase, multiline), match_type, str(value)) is not None
 
     return test
 

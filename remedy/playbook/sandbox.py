@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, MappingView
 from functools import wraps
+from operator import eq, ge, gt, le, lt, ne
 from typing import Any, NoReturn
 
 import jinja2
@@ -15,20 +16,32 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment, safe_range
 from jinja2.utils import missing
 
 from remedy.formats.source import InputError, Origin, suggestion
-from remedy.playbook.evaluation import Mark, Omit, UndefinedError, current
-from remedy.playbook.filters import FILTERS, plain
+from remedy.playbook.evaluation import Mark, Omit, UndefinedError, current, pace, paced
+from remedy.playbook.filters import FILTERS, listed, plain
 from remedy.playbook.lookups import LOOKUP_FUNCTIONS, LOOKUPS
 from remedy.playbook.names import builtin_name
+from remedy.playbook.numerals import is_numeral, not_a_number, refuse_as_number
 from remedy.playbook.predicates import TESTS
 from remedy.playbook.scope import ABSENT, Scope, nearest_name
 from remedy.playbook.signatures import UNKNOWN, misfit
 
 _GLOBALS = {**jinja2.defaults.DEFAULT_NAMESPACE, "range": safe_range, **LOOKUP_FUNCTIONS}
+del _GLOBALS["lipsum"]  # it is random
 _MAPPING_METHODS = frozenset({"get", "items", "keys", "values"})
 _JINJA_NAMES = frozenset({"loop", "caller", "varargs", "kwargs", "self", "super"})
 _TAKE_UNDEFINED = frozenset({"default", "d", "mandatory", "ternary", "defined", "undefined"})
 # Which argument of these filters is the name of another filter, or of a test.
 _NAMES_ANOTHER = {"map": 0, "select": 0, "reject": 0, "selectattr": 1, "rejectattr": 1}
+_COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
+    "eq": eq,
+    "ne": ne,
+    "lt": lt,
+    "lteq": le,
+    "gt": gt,
+    "gteq": ge,
+    "in": lambda item, items: item in items,
+    "notin": lambda item, items: item not in items,
+}
 _MAX_REPEAT = 2**24
 _MAX_POWER_BITS = 2**16
 
@@ -120,6 +133,28 @@ class _Generator(NativeCodeGenerator):
                 del frame.symbols.loads[target]
         super().enter_frame(frame)
 
+    def visit_For(self, node: nodes.For, frame: Any) -> None:
+        node.iter = nodes.Call(nodes.EnvironmentAttribute("paced"), [node.iter], [], None, None)
+        super().visit_For(node, frame)
+
+    def visit_Call(self, node: nodes.Call, frame: Any, forward_caller: bool = False) -> None:
+        if isinstance(node.node, nodes.EnvironmentAttribute):  # no template can write one
+            self.write(f"environment.{node.node.name}(")
+            for argument in node.args:
+                self.visit(argument, frame)
+                self.write(", ")
+            self.write(")")
+        else:
+            super().visit_Call(node, frame, forward_caller=forward_caller)
+
+    def visit_Compare(self, node: nodes.Compare, frame: Any) -> None:
+        sides = [node.expr, *(operand.expr for operand in node.ops)]
+        if len(sides) > 2 or any(isinstance(_constant(side), str) for side in sides):
+            super().visit_Compare(node, frame)
+        else:
+            compare = nodes.EnvironmentAttribute("compare")
+            self.visit_Call(nodes.Call(compare, [nodes.Const(node.ops[0].op), *sides], [], None, None), frame)
+
     def visit_Name(self, node: nodes.Name, frame: Any) -> None:
         if node.name in self.assigned:
             super().visit_Name(node, frame)
@@ -188,7 +223,9 @@ def _constant(node: nodes.Node) -> Any:
 
 
 def _eager(value: Any) -> Any:
-    return list(value) if isinstance(value, Iterator | MappingView | range) else value  # type: ignore[arg-type]
+    if isinstance(value, Iterator):
+        return listed(value)
+    return list(value) if isinstance(value, MappingView | range) else value  # type: ignore[arg-type]
 
 
 def _strict(name: str, function: Callable[..., Any], passes_on: bool) -> Callable[..., Any]:
@@ -198,6 +235,7 @@ def _strict(name: str, function: Callable[..., Any], passes_on: bool) -> Callabl
 
     @wraps(function)
     def call(*arguments: Any, **named: Any) -> Any:
+        pace()
         for argument in arguments:
             if isinstance(argument, Undefined):
                 if passes_on:
@@ -213,10 +251,16 @@ def _strict(name: str, function: Callable[..., Any], passes_on: bool) -> Callabl
     return call
 
 
+def _int(value: Any, default: int = 0, base: int = 10) -> int:
+    if base == 10 and is_numeral(value) and not set(value).isdisjoint("xb:"):
+        raise not_a_number(value)  # Jinja would give the default
+    return jinja2.filters.do_int(value, default, base)
+
+
 _JINJA: Any = jinja2.Environment()
 _FILTERS: dict[str, Any] = {
     name: _strict(name, function, passes_on=True)
-    for name, function in {**_JINJA.filters, **FILTERS}.items()
+    for name, function in {**_JINJA.filters, **FILTERS, "int": _int}.items()
     if name != "random"  # the audit and the run would differ
 }
 _TESTS: dict[str, Any] = {
@@ -247,7 +291,8 @@ class Sandbox(ImmutableSandboxedEnvironment):
     context_class = _Context
     no_else = NoElse
     concat = staticmethod(_concat)
-    intercepted_binops = frozenset({"*", "**"})
+    intercepted_binops = frozenset({"+", "*", "**"})
+    paced = staticmethod(paced)
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**{"trim_blocks": True, **options}, undefined=Undefined, optimized=False)
@@ -283,6 +328,7 @@ class Sandbox(ImmutableSandboxedEnvironment):
         raise SecurityError(f"'{attribute}' is not allowed: values cannot be changed; use '+' or 'combine'")
 
     def call(self, context: Context, function: Any, /, *arguments: Any, **named: Any) -> Any:
+        pace()
         return _eager(super().call(context, function, *arguments, **named))
 
     def call_filter(self, name: str, *arguments: Any, **named: Any) -> Any:
@@ -291,7 +337,18 @@ class Sandbox(ImmutableSandboxedEnvironment):
     def call_test(self, name: str, *arguments: Any, **named: Any) -> Any:
         return super().call_test(builtin_name(name), *arguments, **named)
 
+    def compare(self, operator: str, left: Any, right: Any) -> Any:
+        if operator not in ("in", "notin"):
+            refuse_as_number(left, right, with_text=operator not in ("eq", "ne"))
+        elif is_numeral(left) and isinstance(right, list | tuple) and left not in right:
+            for each in right:
+                refuse_as_number(left, each, with_text=False)
+        return _COMPARISONS[operator](left, right)
+
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
+        refuse_as_number(left, right)
+        if operator == "+":
+            return left + right
         if operator == "**":
             whole = isinstance(left, int) and isinstance(right, int)
             too_big = whole and left.bit_length() * right > _MAX_POWER_BITS

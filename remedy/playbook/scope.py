@@ -26,6 +26,7 @@ from remedy.formats.source import (
     typed,
 )
 from remedy.playbook.evaluation import Mark, Omit, current, settle
+from remedy.playbook.numerals import noted
 
 ABSENT: Any = object()
 
@@ -302,4 +303,6 @@ class _Unfinished(Mark, Mapping[str, object]):
 
 def _constant(text: Text) -> object:
     value = typed(text)
-    return str(value) if isinstance(value, str) else value
+    if not isinstance(value, str):
+        return value
+    return noted(str(value)) if text.unquoted else str(value)

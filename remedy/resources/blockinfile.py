@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Annotated, Literal, Self
 
 from pydantic import AliasChoices, Field, model_validator
@@ -9,6 +10,7 @@ from remedy.formats.lines import MarkerError, Place, with_block, without_block
 from remedy.node.errors import TaskError
 from remedy.node.outcomes import Planned
 from remedy.node.reads import bytes_of
+from remedy.node.time_limits import matching
 from remedy.node.view import View
 from remedy.resources.shared.file_parameters import InsertResource
 from remedy.resources.types import AnyCase, Line, Str
@@ -68,8 +70,9 @@ class BlockInFile(InsertResource):
         try:
             if self.state == "present" and self.block:
                 place = Place(after=self.insertafter, before=self.insertbefore, across_lines=True)
-                blanks = {"blank_before": self.prepend_newline, "blank_after": self.append_newline}
-                text = with_block(self.text_of(file), self.block, self._markers, place, **blanks)
+                edit = partial(with_block, blank_before=self.prepend_newline, blank_after=self.append_newline)
+                found = self.text_of(file)
+                text = matching(self.place_patterns, found, edit, found, self.block, self._markers, place)
                 said = "Block inserted" if file.exists else "File created"
             else:
                 text, said = without_block(self.text_of(file), self._markers), "Block removed"

@@ -7,9 +7,11 @@ from typing import Annotated, ClassVar
 
 from pydantic import AfterValidator, Field
 
+from remedy.formats.backtracking import groups_found
 from remedy.node.errors import CannotTell, TaskError
 from remedy.node.outcomes import Planned, Problem, Result
 from remedy.node.reads import Ran
+from remedy.node.time_limits import matching
 from remedy.node.view import View
 from remedy.resources.shared.job_place import JobCheck
 from remedy.resources.types import Argument, Line, Str
@@ -74,7 +76,8 @@ class CheckCommand(JobCheck):
             return f"no end within {self.timeout:g} s; `timeout` sets the limit"
         if ran.status:
             return f"exit status {ran.status}" if ran.status > 0 else f"killed by signal {-ran.status}"
-        if self.expect and not re.search(self.expect, f"{ran.stdout}\n{ran.stderr}", re.M):
+        expected, output = re.compile(self.expect or "", re.M), f"{ran.stdout}\n{ran.stderr}"
+        if not matching([expected], output, groups_found, expected.search, output):
             return f"the output does not match '{self.expect}'"
         return None
 

@@ -1,17 +1,21 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from typing import Annotated, Literal, Self
+from collections.abc import Callable, Iterator
+from typing import Annotated, Literal, Self, TypeVar
 
 from pydantic import AliasChoices, Field, model_validator
 
 from remedy.formats.lines import Place, with_line, without_lines
 from remedy.node.outcomes import Planned, Result
+from remedy.node.paths import NodePath
 from remedy.node.reads import bytes_of
+from remedy.node.time_limits import matching
 from remedy.node.view import View
 from remedy.resources.shared.file_parameters import InsertResource, Pattern, check_groups
 from remedy.resources.types import AnyCase, Str
+
+T = TypeVar("T")
 
 
 class LineInFile(InsertResource):
@@ -57,15 +61,19 @@ class LineInFile(InsertResource):
         source = self.regexp if self.search_string is None else re.escape(self.search_string)
         return None if source is None else re.compile(source)
 
+    def _edited(self, file: NodePath, edit: Callable[..., T], *arguments: object) -> T:
+        text, patterns = self.text_of(file), [*filter(None, [self._pattern]), *self.place_patterns]
+        return matching(patterns, text, edit, text, *arguments, by_line=True)
+
     def plan(self, node: View) -> Iterator[Planned]:
         file = self.file(node)
         if self.state == "present":
             place = Place(after=self.insertafter, before=self.insertbefore, first_match=self.firstmatch)
-            text, found = with_line(self.text_of(file), self.line or "", self._pattern, place, self.backrefs)
+            text, found = self._edited(file, with_line, self.line or "", self._pattern, place, self.backrefs)
             if text or file.exists:
                 yield from self.save(file, bytes_of(text), "line replaced" if found else "line added")
         elif file.exists:
-            text, count = without_lines(self.text_of(file), self._pattern or self.line or "")
+            text, count = self._edited(file, without_lines, self._pattern or self.line or "")
             yield from self.save(file, bytes_of(text), f"{count} line(s) removed")
             yield Result(values={"found": count})
         else:

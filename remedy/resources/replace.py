@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import Self
 
@@ -8,6 +9,7 @@ from pydantic import Field, model_validator
 from remedy.formats.lines import replaced
 from remedy.node.errors import TaskError
 from remedy.node.outcomes import Planned, Result
+from remedy.node.time_limits import matching
 from remedy.node.view import View
 from remedy.resources.shared.file_parameters import EditResource, Encoding, Pattern, check_groups, encoded
 from remedy.resources.types import Str
@@ -46,7 +48,9 @@ class Replace(EditResource):
             raise TaskError(f"{self.path} is not {self.encoding}: {error}") from None
         if encoded(before, self.encoding) != file.content:
             raise TaskError(f"{self.path} would not keep its other bytes as {self.encoding}")
-        after, count = replaced(before, self.regexp, self.replace, self.after, self.before)
+        edges = (self.after, self.before)
+        patterns = [re.compile(self.regexp, re.M), *(re.compile(each, re.S) for each in edges if each)]
+        after, count = matching(patterns, before, replaced, before, self.regexp, self.replace, *edges)
         yield from self.save(file, encoded(after, self.encoding), f"{count} replacements made")
         yield Result(values={"rc": 0})
 

@@ -8,6 +8,7 @@ from remedy.engine.fleet import Fleet
 from remedy.engine.options import Options
 from remedy.engine.run import cast_plays
 from remedy.formats.source import InputError, Origin, Text
+from remedy.formats.yaml_source import parse_yaml
 from remedy.inventory import load_inventory
 from remedy.playbook.scope import Scope
 from tests.resources.plays import messages, play, statuses
@@ -170,3 +171,35 @@ def test_a_hosts_variables_can_be_written_out(lab, remedy):
     peer = json.loads(first.read("/srv/peer.json"))
     assert (peer["inventory_hostname"], peer["rank"], peer["group_names"]) == ("node2", "2", ["nodes"])
     assert {"hostvars", "later"}.isdisjoint(peer)
+
+
+@pytest.mark.parametrize(
+    ("expression", "value"),
+    [
+        *(
+            (each, None)
+            for each in ["rate * 2", "2 * rate", "rate + half", "driver == 550.90", "half < driver"]
+        ),
+        *((each, None) for each in ["driver in [535.1, 550.9]", "mask | int", "mode != 420"]),
+        ("[driver == '550.90', driver == quoted, driver != half, driver in [quoted, 1]]", [True] * 4),
+        (
+            "[quoted == 550.9, quoted * 2, driver + '.07', driver ~ half]",
+            [False, "550.90" * 2, "550.90.07", "550.900.50"],
+        ),
+        (
+            "[half | float * 2, mask | int(base=16), 1 < 2 < 3, 2 not in [1], 1 + 1 >= 2]",
+            [1.0, 16, True, True, True],
+        ),
+    ],
+)
+def test_text_that_ansible_takes_for_a_number_is_not_used_as_one(expression, value):
+    written = "{rate: 1.0e-4, half: 0.50, driver: 550.90, quoted: '550.90', mask: 0x10, mode: 0644}"
+    scope, text = (
+        Scope([parse_yaml(written, "v.yml")]),
+        Text(f"{{{{ {expression} }}}}", Origin("site.yml", 1)),
+    )
+    if value:
+        assert scope.value(text) == value
+    else:
+        with pytest.raises(InputError, match=r"site.yml:1: the unquoted .* is text"):
+            scope.value(text)

@@ -184,6 +184,10 @@ class InsertResource(EditResource):
             raise ValueError("give insertafter or insertbefore, not both")
         return self
 
+    @property
+    def place_patterns(self) -> list[re.Pattern[str]]:
+        return [re.compile(each) for each in (self.insertafter, self.insertbefore) if each]
+
     def text_of(self, file: NodePath) -> str:
         if not file.exists and not self.create:
             raise TaskError(f"{self.path} does not exist; `create: true` makes it")
