@@ -1,10 +1,12 @@
 """Finds what looks secret, by its name, its place in a command or its shape, and masks it."""
 
+import base64
 import json
 import re
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from urllib.parse import quote
 
 MASK = "********"
 SHORTEST_KNOWN_SECRET = 4  # masking every "1" or "no" would garble a report and hide nothing
@@ -123,13 +125,21 @@ def _is_secret_line(line: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def _spellings(secret: str) -> list[str]:
-    """Each of its lines as it is, and as a shell, JSON and Python quote it."""
+    """Each of its lines as it is, and as a shell, JSON, Python and a URL quote it; the whole in base64."""
     spellings: list[str] = []
     for line in map(str.strip, secret.splitlines()):
         if len(line) >= SHORTEST_KNOWN_SECRET and line.lower() not in _SWITCHES and not PATH.fullmatch(line):
             quoted = shlex.quote(f" {line}")[2:-1], json.dumps(line)[1:-1], repr(line)[1:-1]
-            spellings += dict.fromkeys((*quoted, line))
-    return spellings
+            in_url = (quote(line, safe, errors="replace") for safe in ("/", ""))
+            spellings += dict.fromkeys((*quoted, *in_url, line))
+    return spellings and [*spellings, *_in_base64(secret.encode(errors="replace"))]
+
+
+def _in_base64(secret: bytes) -> Iterator[str]:
+    """The characters that it alone decides, at each of the three places where it can start."""
+    for shift in range(3) if len(secret) >= 8 else ():
+        encoded = base64.b64encode(bytes(shift) + secret).decode()
+        yield encoded[(shift * 4 + 2) // 3 : (shift + len(secret)) * 4 // 3]
 
 
 @lru_cache(maxsize=64)

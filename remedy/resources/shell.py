@@ -1,12 +1,19 @@
 from __future__ import annotations
 
+import posixpath
+from collections.abc import Iterator
 from typing import Annotated
 
+from msgspec.structs import replace
 from pydantic import AfterValidator, Field
 
+from remedy.formats.secrets import redact
+from remedy.node.outcomes import Action, Planned
 from remedy.node.view import View
 from remedy.resources.shared.programs import ProgramResource, not_blank
 from remedy.resources.types import Argument, Line
+
+_FROM_ENVIRONMENT = 'eval "unset REMEDY_SCRIPT; $REMEDY_SCRIPT"'
 
 
 class Shell(ProgramResource):
@@ -33,6 +40,18 @@ class Shell(ProgramResource):
 
     def words(self, node: View) -> tuple[str, ...]:
         return self.executable, "-c", self.cmd
+
+    def plan(self, node: View) -> Iterator[Planned]:
+        for step in super().plan(node):
+            if isinstance(step, Action) and self._is_hidden(node):
+                argv, env = (self.executable, "-c", _FROM_ENVIRONMENT), ("REMEDY_SCRIPT", self.cmd)
+                step = replace(step, command=replace(step.command, argv=argv, env=(*step.command.env, env)))
+            yield step
+
+    def _is_hidden(self, node: View) -> bool:
+        """Every account can read a command line, and only its own an environment."""
+        is_posix = posixpath.basename(self.executable) in ("sh", "bash", "dash", "ash", "ksh", "zsh")
+        return is_posix and redact(self.cmd, node.secrets()) != self.cmd
 
 
 RESOURCE = Shell

@@ -19,7 +19,7 @@ PLAYBOOK = """
     - {copy: {dest: /etc/b, content: hunter2-nolog}, no_log: true}
     - lineinfile: {path: /etc/existing, line: added}
     - {copy: {dest: /etc/c, content: hunter2-nodiff}, diff: false}
-    - shell: "cat /proc/[0-9]*/cmdline > /run/command-lines; echo $HF_TOKEN {{ '$' }}0; exit 1"
+    - shell: "cat /proc/[0-9]*/cmdline > /run/command-lines; echo $HF_TOKEN {{ db_password }}; exit 1"
       environment: {HF_TOKEN: hunter2-env}
       ignore_errors: true
     - debug: {var: hub}
@@ -41,6 +41,7 @@ def test_secrets_reach_no_report_plan_or_command_line(lab, node, remedy, tmp_pat
     assert [run.status for run in runs] == [3, 3, 0, 0, 3]
     assert node.read("/etc/a") == b"login hunter2-inventory hunter2-extra\n"
     assert "+added" in runs[0].stdout
+    assert runs[2].tasks()[4]["message"] == "exit status 1: ******** ********"
     seen = [run.stdout + run.stderr for run in runs]
     seen += [(tmp_path / "plan").read_text(), node.read("/run/command-lines").decode()]
     seen.append(node.sh("cat /var/lib/remedy/runs/*/log"))

@@ -1,5 +1,7 @@
+import base64
 import json
 import shlex
+from urllib.parse import quote
 
 import pytest
 
@@ -48,10 +50,20 @@ def test_redact(line, masked):
     assert redact(line) == masked
 
 
-@pytest.mark.parametrize("quote", [shlex.quote, json.dumps, repr])
-def test_a_known_value_is_masked_when_quoted(quote):
+@pytest.mark.parametrize("quoted", [shlex.quote, json.dumps, repr])
+def test_a_known_value_is_masked_when_quoted(quoted):
     secret = 'it\'s \\ "sécret"'
-    assert redact(quote(secret), [secret])[1:-1] == "********"
+    assert redact(quoted(secret), [secret])[1:-1] == "********"
+
+
+@pytest.mark.parametrize("user", ["a", "ab", "abc"])
+def test_a_known_value_is_masked_when_encoded(user):
+    secret = "p@ss/word 1"
+    assert redact(quote(secret), [secret]) == "********"
+    start, _, end = redact(base64.b64encode(f"{user}:{secret}".encode()).decode(), [secret]).partition(
+        "*" * 8
+    )
+    assert len(start) <= 6 and len(end.rstrip("=")) <= 1
 
 
 def test_a_switch_under_a_secret_name_garbles_nothing():
