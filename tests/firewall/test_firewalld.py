@@ -76,3 +76,40 @@ def test_a_permanent_rule_is_taken_back_while_the_daemon_is_down(pair):
     assert not pair.run("audit", GROUP).diffs()
     pair.server.start_firewalld()
     assert pair.reached() == {60000, 60031}
+
+
+ZONE = """<?xml version="1.0" encoding="utf-8"?>
+<!-- 运维: ask before you change <rule> or </zone> -->
+<zone>
+\t<service name='ssh'/>  <!-- for the bastion -->
+  <rule family="ipv4"><!-- ticket 7 --><source address="192.0.2.1"/><drop/></rule>
+</zone>
+<!-- </zone> -->
+""".replace("\n", "\r\n")
+
+
+def test_a_zone_file_keeps_its_text(pair):
+    path = "/etc/firewalld/zones/public.xml"
+    pair.server.write(path, ZONE.encode())
+    pair.server.start_firewalld()
+
+    def effect():
+        lines = pair.server.read(path).decode().splitlines(keepends=True)
+        assert "".join(line for line in lines if "-32768" not in line) == ZONE
+        assert "6174" in pair.sh("firewall-cmd --permanent --list-rich-rules")
+        pair.sh("firewall-cmd --reload")
+        assert (pair.reached(), pair.reached(pair.lab)) == (OPENED, set())
+
+    pair.converges(effect=effect, ignore=[f"{path}.old"], state=lambda: pair.server.read(path))
+
+
+@pytest.mark.slow
+def test_a_rollback_finds_its_rules_in_a_zone_file_that_firewalld_has_rewritten(pair):
+    path = "/etc/firewalld/zones/public.xml"
+    pair.server.start_firewalld()
+    pair.run("apply", GROUP)
+    pair.sh(f"firewall-cmd --permanent --add-port=6175/tcp; echo '<!-- later -->' >>{path}")
+    pair.run("rollback")
+    pair.sh("firewall-cmd --reload")
+    assert pair.reached() == {6175}
+    assert pair.server.read(path).endswith(b"</zone>\n<!-- later -->\n")

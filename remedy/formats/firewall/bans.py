@@ -16,14 +16,18 @@ MOST_LEFT_OUT = 64
 def bans_ports(path: Sequence[Rule]) -> bool:
     """Of a rule that drops, after the jumps that led to it."""
     ports = ALL_PORTS
-    for rule in path:
-        ports &= ALL_PORTS if rule.ports is None else rule.ports
+    for named in (each for rule in path for each in (rule.ports, rule.original_ports) if each is not None):
+        ports &= named
     return ports.size <= MOST_PORTS
 
 
 def banned_ports(chains: Mapping[str, Sequence[Rule]], hook: Hook, traffic: Traffic) -> Region:
     """What of traffic to all ports a ban drops, or would drop if no catch-all stood ahead of it."""
-    found = walk(chains, hook, traffic, counts=bans_ports)
+    # A ban that NAT leads past is still meant.
+    meant = [(packet._replace(diverted=False), boxes) for packet, boxes in traffic]
+    found = walk(chains, hook, meant, counts=bans_ports)
+    if hook.kind == "forward":
+        return found.blocked
     # `! --dport 2375 -j ACCEPT` bans that port too, by leaving nothing else for the catch-all.
     left_out = (box for box in Region.of(found.passed).boxes if box[1].size <= MOST_LEFT_OUT)
     return Region.of([*found.dropped, *left_out])

@@ -40,6 +40,12 @@ class RichRule(NamedTuple):
             words += [] if self.source.endswith("/0") else [f'source address="{self.source}"']
         return " ".join([*words, f'port port="{self.ports}" protocol="{self.protocol}" accept'])
 
+    def element(self, *, prioritised: bool) -> str:
+        """The same rule in a zone's file."""
+        head, _, rest = self.text(prioritised=prioritised).removesuffix(" accept").partition(" port ")
+        head, _, source = head.partition(" source ")
+        return f"<{head}>{source and f'<source {source}/>'}<port {rest}/><accept/></rule>"
+
 
 Entry = tuple[str, RichRule]  # with its tag
 

@@ -6,19 +6,23 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
+from itertools import product
 from typing import Any
 
 from remedy.formats.firewall.marks import ANY_BITS, has_mark, set_by_iptables
 from remedy.formats.firewall.openings import Chain, Opening, Openings
 from remedy.formats.firewall.rules import (
     PROTOCOLS,
+    PUBLISHED,
     TCP_FLAGS,
     Action,
     Hook,
+    HookKind,
     Rule,
     Table,
     Test,
     alters,
+    called,
     constant,
     if_tracked,
     narrowed,
@@ -28,8 +32,15 @@ from remedy.formats.firewall.rules import (
 )
 from remedy.formats.firewall.spans import ALL_PORTS, FAMILIES, Spans, addresses, blocks, port_words, ports
 
-TABLES = ("raw", "mangle", "filter", "security")  # nat cannot drop
-INCOMING, OUTGOING = ("PREROUTING", "INPUT"), ("OUTPUT", "POSTROUTING")
+TABLES = ("raw", "mangle", "nat", "filter", "security")
+HOOKS: dict[str, HookKind] = {
+    "PREROUTING": "prerouting",
+    "INPUT": "input",
+    "FORWARD": "forward",
+    "OUTPUT": "outgoing",
+    "POSTROUTING": "outgoing",
+}
+_NAT_HOOKS: dict[str, HookKind] = {"PREROUTING": "nat"}
 MULTIPORT_SLOTS = 15
 
 _WORD = re.compile(r'"(?:\\.|[^"\\])*"|\S+')
@@ -53,6 +64,7 @@ _SHORT = {
     **dict.fromkeys(("--sports", "--source-port", "--source-ports"), "--sport"),
 }
 _FIELDS = {"-s": "sources", "-d": "destinations", "--sport": "source_ports", "--dport": "ports"}
+_FIELDS |= {"--ctorigsrc": "original_sources", "--ctorigdstport": "original_ports"}
 # Modules that match by their options alone, and those that never match plain TCP or UDP.
 _PLAIN = {"tcp", "udp", "multiport", "comment", "state", "conntrack", "iprange", "addrtype", "set"}
 _PLAIN |= {"mark", "connmark", "pkttype", "policy"}
@@ -62,12 +74,13 @@ _ACTIONS: dict[str, tuple[Action, str]] = {
     "RETURN": ("return", ""),
     **dict.fromkeys(("DROP", "REJECT", "TARPIT", "QUEUE", "NFQUEUE"), ("drop", "")),
     **dict.fromkeys(("MARK", "CONNMARK"), ("mark", "")),
+    "DNAT": ("dnat", ""),
     "NOTRACK": ("untrack", ""),
 }
 
 
 def parse(text: str, family: int, sets: Mapping[str, Spans] | None = None) -> dict[str, Table]:
-    """The tables that can drop a packet. A rule's key is the number of its line, from 0."""
+    """The tables that can drop a packet or send it on. A rule's key is the number of its line, from 0."""
     tables = {}
     name = ""
     chains: dict[str, list[Rule]] = {}
@@ -89,8 +102,8 @@ def parse(text: str, family: int, sets: Mapping[str, Spans] | None = None) -> di
             chains[chain].insert(index, rule)
         elif line == "COMMIT":
             hooks = [
-                Hook(chain, chain in OUTGOING, policies.get(chain) == "DROP")
-                for chain in (*INCOMING, *OUTGOING)
+                Hook(chain, kind, policies.get(chain) == "DROP")
+                for chain, kind in (_NAT_HOOKS if name == "nat" else HOOKS).items()
                 if chain in chains
             ]
             tables[name] = Table(FAMILIES[family], dict(chains), hooks, alters(chains))
@@ -164,6 +177,10 @@ def _fields(words: str, everyone: Spans, sets: Mapping[str, Spans]) -> dict[str,
                 module, target = "target", "NOTRACK" if "--notrack" in words.split() else values[0]
                 jump = ("jump" if option == "-j" else "goto", target)
                 fields["action"], fields["target"] = _ACTIONS.get(target, jump)
+            elif option == "--to-destination":
+                fields |= _translation(values[0])
+            elif option == "--ctstate" and values == ["DNAT"] and not inverted:
+                fields["translated"] = True
             elif option == "--comment":
                 fields["comment"] = values[0]
             elif module == "target" and fields["action"] == "mark":
@@ -173,8 +190,15 @@ def _fields(words: str, everyone: Spans, sets: Mapping[str, Spans]) -> dict[str,
                 tests.append(negated(test) if inverted else test)
         except (ValueError, LookupError):
             tests.append(unknown)
+    if fields["action"] == "dnat" and not fields["target"]:
+        fields["action"] = "accept"  # to no one address and port, so it is not followed
     fields["tests"] = tuple(tests)
     return fields
+
+
+def _translation(to: str) -> dict[str, Any]:
+    found = re.fullmatch(r"(?:\[([\da-f:]+)\]|([\d.]+))(?::(\d+))?", to)
+    return {"target": found[1] or found[2], "to_port": int(found[3] or 0) or None} if found else {}
 
 
 @lru_cache(maxsize=4096)
@@ -193,7 +217,13 @@ def _test(option: str, values: tuple[str, ...]) -> Test:
         case "-i" | "-o":
             return on_interface([re.sub(r"\+$", "*", values[0])], outgoing=option == "-o")
         case "--ctstate":
-            return if_tracked(lambda packet: packet.state in listed)
+            return if_tracked(
+                lambda packet: packet.state in listed or ("dnat" in listed and bool(packet.forward))
+            )
+        case "--ctdir":
+            return lambda packet: (packet.stage == "reply") == (listed == ["reply"])
+        case "--ctorigdst":
+            return called(addresses(values))
         case "--syn" | "--tcp-flags":
             mask, wanted = map(_flags, values or ("FIN,SYN,RST,ACK", "SYN"))
             return lambda packet: packet.tcp_flags & mask == wanted
@@ -237,7 +267,15 @@ def rule_lines(chain: str, opening: Opening) -> Iterator[str]:
     """As `iptables-save` prints them, so that they can be found again by their text."""
     protocol = opening.protocol
     comment = opening.tag if opening.tag.isalpha() else f'"{opening.tag}"'
+    end = f"-m comment --comment {comment} -j ACCEPT"
     for peers, spans in opening.boxes():
+        if PUBLISHED in opening.tag:
+            for block, word in product(blocks(peers), port_words(spans, ":")):
+                network = block.removesuffix("/128" if ":" in block else "/32")
+                source = "" if block.endswith("/0") else f" --ctorigsrc {network}"
+                match = f"-m conntrack --ctstate DNAT{source} --ctorigdstport {word}"
+                yield f"-A {chain} -p {protocol} {match} {end}"
+            continue
         matches = [
             listed
             and (f" -m multiport --dports {listed}" if "," in listed else f" -m {protocol} --dport {listed}")
@@ -246,7 +284,7 @@ def rule_lines(chain: str, opening: Opening) -> Iterator[str]:
         for block in blocks(peers):
             source = "" if block.endswith("/0") else f" -s {block}"
             for match in matches:
-                yield f"-A {chain}{source} -p {protocol}{match} -m comment --comment {comment} -j ACCEPT"
+                yield f"-A {chain}{source} -p {protocol}{match} {end}"
 
 
 def with_openings(text: str, table: str, name: str, chain: Chain, openings: Openings) -> str:

@@ -18,7 +18,7 @@ TABLE_DUMP, CHAIN_DUMP, SET_DUMP = (
 NOT_BUILT_IN = (errno.EINVAL, errno.EOPNOTSUPP, errno.EPROTONOSUPPORT, errno.EAFNOSUPPORT)
 
 _FAMILIES = {1: "inet", 2: "ip", 5: "netdev", 10: "ip6"}
-_FORWARD, _EGRESS, _DORMANT = 2, 1, 1
+_PREROUTING, _FORWARD, _EGRESS, _DORMANT = 0, 2, 1, 1
 
 Attributes = dict[int, bytes]
 
@@ -31,24 +31,33 @@ class BaseChain(NamedTuple):
     counted: bool  # iptables gives a chain counters of its own, though not in every version; nft never does
 
 
-def filtering_chains(chain_dump: bytes, table_dump: bytes) -> list[BaseChain]:
-    """The hooked chains that may drop a packet to or from this machine. OSError where the kernel refused."""
+def filtering_chains(chain_dump: bytes, table_dump: bytes, legacy: frozenset[str]) -> list[BaseChain]:
+    """The hooked chains that may drop a packet to or from this machine, or one that its NAT sends on.
+
+    `legacy` names the legacy tables. OSError where the kernel refused.
+    """
     dormant = {
         (family, _text(table[1])) for family, table in _objects(table_dump) if _number(table, 2) & _DORMANT
     }
-    found = []
+    found: dict[str, list[BaseChain]] = {"own": [], "nat": [], "forward": []}
     for family, chain in _objects(chain_dump):
-        if 4 not in chain or _text(chain.get(7, b"")) == "nat" or (family, _text(chain[1])) in dormant:
+        if 4 not in chain or (family, _text(chain[1])) in dormant:
             continue
         hook, accepts, rules = attributes_in(chain[4]), _number(chain, 5), _number(chain, 6)
-        if _number(hook, 1) != (_EGRESS if family == "netdev" else _FORWARD) and (rules or not accepts):
-            devices = [name for _, name in records(hook.get(4, b""), "<HH")] or (
-                [hook[3]] if 3 in hook else []
-            )
-            found.append(
-                BaseChain(family, _text(chain[1]), _text(chain[3]), tuple(map(_text, devices)), 8 in chain)
-            )
-    return found
+        number, is_nat = _number(hook, 1), _text(chain.get(7, b"")) == "nat"
+        if (
+            (accepts and not rules)
+            or (is_nat and number != _PREROUTING)
+            or (family, number) == ("netdev", _EGRESS)
+        ):
+            continue
+        devices = [name for _, name in records(hook.get(4, b""), "<HH")] or ([hook[3]] if 3 in hook else [])
+        found["nat" if is_nat else "forward" if number == _FORWARD else "own"].append(
+            BaseChain(family, _text(chain[1]), _text(chain[3]), tuple(map(_text, devices)), 8 in chain)
+        )
+    # Each of the two matters only beside the other.
+    both = (found["nat"] or "nat" in legacy) and (found["forward"] or "filter" in legacy)
+    return found["own"] + (found["forward"] + found["nat"] if both else [])
 
 
 def tables_with_sets(set_dump: bytes) -> set[tuple[str, str]]:

@@ -10,14 +10,16 @@ from typing import NamedTuple
 from remedy.formats.firewall.nftables import FAMILY_PEERS
 from remedy.formats.firewall.openings import Opening, Openings
 from remedy.formats.firewall.regions import Region
-from remedy.formats.firewall.rules import TAG, Rule
+from remedy.formats.firewall.rules import PUBLISHED, TAG, Rule
 from remedy.formats.firewall.spans import IPV4, IPV6, Spans, addresses, blocks, port_words, ports
 
 _FAMILY = r"(?:(ip|ip6|inet|netdev|arp|bridge)\s+)?"
 _VALUES = r"(\{[^{}]*\}|[\w.:/-]+)"
 _OWN = re.compile(
-    rf"(?:insert rule (\w+) (\S+) (\S+) )?(?:ip6? saddr {_VALUES} |meta nfproto (ipv[46]) )?"
-    rf'(tcp|udp) dport {_VALUES} accept comment "({TAG.pattern})"'
+    rf"(?:insert rule (\w+) (\S+) (\S+) )?(?:ct status dnat )?"
+    rf"(?:(?:ct original )?ip6? saddr {_VALUES} |meta nfproto (ipv[46]) )?"
+    rf"(?:meta l4proto )?(tcp|udp) (?:dport|ct original proto-dst) {_VALUES} "
+    rf'accept comment "({TAG.pattern})"'
 )
 _DROP = re.compile(r"\b(tcp|udp|th)\s+dport\s+(\{[^{}]*\}|[$@\w-]+)[^;\n{}]*?\b(?:drop|reject)\b")
 _COMMENT_OR_STRING = re.compile(r'#[^\n]*|"[^"\n]*"')
@@ -36,7 +38,11 @@ def statements(opening: Opening, family: str) -> Iterator[str]:
         version = "ip" if IPV4.covers(peers) else "ip6"
         who = f"{version} saddr {_set(list(blocks(peers)))} "
         who = "" if peers == FAMILY_PEERS[family] else who
-        yield f'{who}{opening.protocol} dport {_set(port_words(spans))} accept comment "{opening.tag}"'
+        match = f"{who}{opening.protocol} dport"
+        if PUBLISHED in opening.tag:
+            who = who and f"ct original {who}"
+            match = f"ct status dnat {who}meta l4proto {opening.protocol} ct original proto-dst"
+        yield f'{match} {_set(port_words(spans))} accept comment "{opening.tag}"'
 
 
 def _set(words: list[str]) -> str:

@@ -12,11 +12,13 @@ from remedy.formats.firewall.rules import (
     PROTOCOLS,
     TCP_FLAGS,
     Hook,
+    HookKind,
     Packet,
     Rule,
     Table,
     Test,
     alters,
+    called,
     constant,
     if_tracked,
     narrowed,
@@ -27,7 +29,14 @@ from remedy.formats.firewall.rules import (
 from remedy.formats.firewall.spans import ALL_PORTS, ANYONE, IPV4, IPV6, NONE, Range, Spans, network, port
 
 FAMILY_PEERS = {"ip": IPV4, "ip6": IPV6, "inet": ANYONE, "netdev": ANYONE}
-INCOMING, OUTGOING = ("ingress", "prerouting", "input"), ("output", "postrouting")
+_HOOKS: dict[str, HookKind] = {
+    "ingress": "prerouting",
+    "prerouting": "prerouting",
+    "input": "input",
+    "forward": "forward",
+    "output": "outgoing",
+    "postrouting": "outgoing",
+}
 _FAMILY_NAMES = {"ip": IPV4, "ipv4": IPV4, "ip6": IPV6, "ipv6": IPV6}
 _FIELDS = {"saddr": "sources", "daddr": "destinations", "sport": "source_ports", "dport": "ports"}
 _HARMLESS = {"counter", "log", "set", "flow", "ct helper", "ct timeout", "ct expectation", "dup", "secmark"}
@@ -36,9 +45,10 @@ _OTHER_PROTOCOLS |= {"frag", "rt", "rt0", "rt2", "srh", "hbh", "mh", "dst"}
 _UNKNOWN_FORM = (ValueError, LookupError, TypeError, AttributeError)
 
 
-def _filters(chain: dict[str, Any]) -> bool:
-    hooked = chain.get("hook") in (*INCOMING, *OUTGOING)
-    return hooked and chain["family"] in FAMILY_PEERS and chain.get("type") != "nat"
+def _hook_kind(chain: dict[str, Any]) -> HookKind | None:
+    if chain.get("type") == "nat":
+        return "nat" if chain["hook"] == "prerouting" else None
+    return _HOOKS.get(chain.get("hook", ""))
 
 
 def parse(listing: str) -> Table:
@@ -58,9 +68,9 @@ def parse(listing: str) -> Table:
         blank = Rule(None, text=text, key=str(entry["handle"]), comment=entry.get("comment", ""))
         chains.setdefault(chain, []).extend(reader.rules(blank, entry["expr"]) or [blank])
     hooks = [
-        Hook(chain["name"], chain["hook"] in OUTGOING, chain.get("policy") == "drop")
+        Hook(chain["name"], kind, chain.get("policy") == "drop")
         for chain in entries["chain"]
-        if _filters(chain)
+        if (kind := _hook_kind(chain))
     ]
     return Table(FAMILY_PEERS[table["family"]], chains, hooks, alters(chains))
 
@@ -140,6 +150,10 @@ class _Reader:
                 ]
             elif kind == "vmap":
                 done += [each for way in ways for each in self._verdict_map(way, body)]
+            elif kind == "dnat":
+                to, to_port = body.get("addr"), body.get("port")
+                if isinstance(to, str) and isinstance(to_port, int | None):
+                    done += [way._replace(action="dnat", target=to, to_port=to_port) for way in ways]
             elif kind == "notrack":
                 done += [way._replace(action="untrack") for way in ways]
             elif kind == "mangle":
@@ -200,6 +214,10 @@ def _compare(rule: Rule, left: dict[str, Any], op: str, values: list[Any]) -> Ru
         left, mask = left["&"][0], _bits(left["&"][1])
     ((kind, body),) = left.items()
     header, name = body.get("protocol", body.get("name", kind)), body.get("field", body.get("key"))
+    if kind == "ct" and body.get("dir") == "original" and mask == -1:
+        return _of_connection(rule, f"{body.get('family', '')} {name}".split(), op, values)
+    if (kind, name, op, values) == ("ct", "status", "in", ["dnat"]) and mask == -1:
+        return rule._replace(translated=True)
     if header in _OTHER_PROTOCOLS:
         return _tested(rule, constant(op == "==" and values == [False]))
     if header in ("ip", "ip6"):
@@ -229,6 +247,15 @@ def _compare(rule: Rule, left: dict[str, Any], op: str, values: list[Any]) -> Ru
     return _tested(rule, negated(test) if op == "!=" else test)
 
 
+def _of_connection(rule: Rule, key: list[str], op: str, values: list[Any]) -> Rule:
+    """A match on `ct original`."""
+    whole = ALL_PORTS if key == ["proto-dst"] else _FAMILY_NAMES[key[0]]
+    spans = _satisfying(op, Spans.of(_range(value, is_port=whole is ALL_PORTS) for value in values), whole)
+    if key[-1] == "daddr":
+        return _tested(rule, called(spans))
+    return _limited(rule, "original_ports" if whole is ALL_PORTS else "original_sources", spans)
+
+
 def _test(header: str, name: str, op: str, mask: int, values: list[Any]) -> Test:
     match header, name:
         case "meta", "iif" | "iifname" | "oif" | "oifname":
@@ -240,7 +267,7 @@ def _test(header: str, name: str, op: str, mask: int, values: list[Any]) -> Test
         case "meta" | "ct", "mark":
             return _any_of([_marked(value, mask) for value in values])
         case "ct", "status" if set(values) <= {"dnat", "snat"} and mask == -1:
-            return constant(False)
+            return lambda packet: "dnat" in values and bool(packet.forward)
         case "meta", "pkttype":
             return constant(bool({"host", "unicast"} & set(values)))
     return unknown

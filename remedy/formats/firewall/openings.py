@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from remedy.formats.firewall.regions import Box, Region
-from remedy.formats.firewall.rules import ALL, Rule
+from remedy.formats.firewall.rules import ALL, PUBLISHED, Rule
 from remedy.formats.firewall.spans import ALL_PORTS, ANYONE, FAMILIES, Spans, blocks, port_words
 from remedy.formats.firewall.walk import Walk
 from remedy.formats.values import PartlyCompared
@@ -24,6 +24,14 @@ class Opening(NamedTuple):
     @property
     def owner(self) -> str:
         return self.tag.partition("+")[0]
+
+    def rules(self) -> Iterator[Rule]:
+        for peers, ports in self.region.boxes:
+            rule = Rule("accept", protocol=self.protocol)
+            if PUBLISHED in self.tag:
+                yield rule._replace(translated=True, original_sources=peers, original_ports=ports)
+            else:
+                yield rule._replace(sources=peers, ports=ports)
 
     def boxes(self, *, keep_anyone: bool = False) -> Iterator[Box]:
         """Each of one address family, or of both where it is for anyone and the tool can say so."""
@@ -80,6 +88,7 @@ class Openings(PartlyCompared, frozen=True):
                 what = "all ports" if ports == ALL_PORTS else ",".join(port_words(ports))
                 if ALL in opening.tag and ALL_PORTS.size > ports.size > ALL_PORTS.size / 2:
                     what = f"all ports but {','.join(port_words(ALL_PORTS - ports))}"
+                what += " (published)" if PUBLISHED in opening.tag else ""
                 for who in ["anyone"] if peers == ANYONE else blocks(peers):
                     who = _WHOLE_FAMILIES.get(who, who)
                     lines.append(f"accept {opening.protocol} {what} from {who}{group and f' ({group})'}\n")
@@ -96,10 +105,7 @@ class Chain(NamedTuple):
     def holding(self, openings: Openings) -> list[Rule]:
         rules = list(self.others)
         for opening in reversed(openings.each):
-            rules[opening.at : opening.at] = [
-                Rule("accept", protocol=opening.protocol, sources=peers, ports=ports)
-                for peers, ports in opening.region.boxes
-            ]
+            rules[opening.at : opening.at] = opening.rules()
         return rules
 
     def place_in(self, name: str, walk: Walk) -> int:
@@ -125,5 +131,9 @@ def separate(
 
 
 def box_of(rule: Rule, peers: Spans) -> Box:
-    sources = (rule.family or peers) if rule.sources is None else rule.sources
-    return sources, ALL_PORTS if rule.ports is None else rule.ports & ALL_PORTS
+    sources, ports = (
+        (rule.original_sources, rule.original_ports) if rule.translated else (rule.sources, rule.ports)
+    )
+    return (
+        rule.family or peers
+    ) if sources is None else sources, ALL_PORTS if ports is None else ports & ALL_PORTS

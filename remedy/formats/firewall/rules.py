@@ -16,6 +16,17 @@ TCP_FLAGS = {"fin": 1, "syn": 2, "rst": 4, "psh": 8, "ack": 16, "urg": 32, "ecn"
 # Whose a rule is (`remedy` or `remedy:GROUP`), and what kind of opening.
 TAG = re.compile(r"remedy(?::[\w.-]+)?(?:\+[a-z]+)*", re.ASCII)
 ALL = "+all"  # made for `ports: all`, so it gives way to bans
+PUBLISHED = "+published"  # for ports that NAT sends on, in both directions
+
+Stage = Literal["first", "later", "reply"]
+
+
+class Forward(NamedTuple):
+    """What NAT did to a connection."""
+
+    called: Spans  # the node's addresses that the peer may have called
+    port: int | None  # the new one, if it differs
+    interface: str | None  # by which it leaves
 
 
 class Packet(NamedTuple):
@@ -23,10 +34,12 @@ class Packet(NamedTuple):
 
     protocol: str
     interface: str | None  # None: not known
-    local: Spans  # the node's addresses that the peer may call
-    stage: Literal["first", "later", "reply"] = "first"
+    local: Spans  # the node's addresses that the peer may call, or the one that NAT put in their place
+    stage: Stage = "first"
     marks: int = 0  # the bits that a rule on the way may have set
     untracked: bool = False  # whether one may have turned tracking off
+    diverted: bool = False  # NAT is about to send it on
+    forward: Forward | None = None  # NAT has
 
     @property
     def state(self) -> str:
@@ -37,18 +50,20 @@ class Packet(NamedTuple):
         return TCP_FLAGS["syn" if self.stage == "first" else "ack"]
 
     def address_type(self, *, destination: bool) -> str:
+        if self.forward:
+            return "unicast"
         return "local" if destination != (self.stage == "reply") or self.interface == "lo" else "unicast"
 
 
 Test = Callable[[Packet], bool | None]  # None: it may match, or not
-Action = Literal["accept", "drop", "return", "jump", "goto", "mark", "untrack"]
+Action = Literal["accept", "drop", "return", "jump", "goto", "mark", "untrack", "dnat"]
 
 
 class Rule(NamedTuple):
     """A field that is None matches anything. Rules that only count or log have no action."""
 
     action: Action | None
-    target: str = ""  # the chain to go to
+    target: str = ""  # the chain to go to, or the address that NAT sends to
     protocol: str | None = None
     sources: Spans | None = None
     destinations: Spans | None = None
@@ -60,26 +75,48 @@ class Rule(NamedTuple):
     key: str = ""  # what the tool finds it by
     comment: str = ""
     marks: int = 0  # the bits that it may set
+    to_port: int | None = None
+    # Of the connection as the peer began it, whichever way the packet goes.
+    original_sources: Spans | None = None
+    original_ports: Spans | None = None
+    translated: bool = False  # it matches only what NAT has sent on
 
     @property
     def is_opening(self) -> bool:
         """Whether it has the form of remedy's rules: it accepts by protocol, source and port alone."""
         plain = not self.tests and self.destinations is None and self.source_ports is None
+        unused = (
+            (self.sources, self.ports) if self.translated else (self.original_sources, self.original_ports)
+        )
+        plain &= unused == (None, None)
         return plain and self.action == "accept" and self.protocol in PROTOCOLS.values()
 
     @property
     def tags(self) -> Sequence[str]:
         """Its tag, if the rule is remedy's."""
-        return [self.comment] if self.comment and TAG.fullmatch(self.comment) and self.is_opening else []
+        tagged = (
+            self.comment and TAG.fullmatch(self.comment) and (PUBLISHED in self.comment) == self.translated
+        )
+        return [self.comment] if tagged and self.is_opening else []
+
+
+HookKind = Literal["prerouting", "nat", "input", "forward", "outgoing"]
 
 
 class Hook(NamedTuple):
     """A chain at which the kernel enters a table."""
 
     chain: str
-    outgoing: bool = False
+    kind: HookKind = "prerouting"
     drops: bool = False  # its policy
     devices: tuple[str, ...] = ()  # the interfaces that it is bound to, if any
+
+    def sees(self, packet: Packet) -> bool:
+        if self.devices and packet.interface not in (None, *self.devices):
+            return False
+        if self.kind == "forward" or packet.forward:
+            return self.kind == "forward" and bool(packet.forward)
+        return self.kind == "prerouting" or not packet.diverted
 
 
 class Table(Struct, frozen=True, eq=False):
@@ -113,9 +150,20 @@ def if_tracked(test: Test) -> Test:
     return lambda packet: None if packet.untracked else test(packet)
 
 
+def called(wanted: Spans) -> Test:
+    """Whether the peer called one of these addresses."""
+    return lambda packet: among(packet.forward.called if packet.forward else packet.local, wanted)
+
+
+def among(possible: Spans, wanted: Spans) -> bool | None:
+    common = wanted & possible
+    return True if common == possible else None if common else False
+
+
 def on_interface(patterns: Sequence[str], *, outgoing: bool) -> Test:
     def test(packet: Packet) -> bool | None:
-        name = packet.interface if outgoing == (packet.stage == "reply") else ""
+        far_side = packet.forward.interface if packet.forward else ""
+        name = packet.interface if outgoing == (packet.stage == "reply") else far_side
         return None if name is None else any(fnmatchcase(name, pattern) for pattern in patterns)
 
     return test

@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from msgspec import Struct, field
 
 from remedy.formats.firewall.regions import Box, Region, inside, joined, outside
-from remedy.formats.firewall.rules import Hook, Packet, Rule
+from remedy.formats.firewall.rules import Hook, Packet, Rule, among, narrowed
 from remedy.formats.firewall.spans import Spans
 
 CLIENT_PORTS = Spans((32768, 61000))  # Linux's default range
@@ -32,6 +32,7 @@ class Walk(Struct):
     marks: int = 0
     untracked: bool = False
     guessed: bool = False
+    translated: list[tuple[Path, Sequence[Box], bool]] = field(default_factory=list)  # and whether surely
 
     @property
     def blocked(self) -> Region:
@@ -52,6 +53,14 @@ class Walk(Struct):
             if rule.action is None or rule.protocol not in (None, packet.protocol):
                 continue
             peers, ports = (rule.destinations, rule.source_ports) if reply else (rule.sources, rule.ports)
+            if packet.forward and packet.forward.port and ports is not None:
+                if packet.forward.port not in ports:
+                    continue
+                ports = None  # the boxes have the port that the peer called
+            if rule.original_sources is not None:
+                peers = narrowed(peers, rule.original_sources)
+            if rule.original_ports is not None:
+                ports = narrowed(ports, rule.original_ports)
             hit = inside(boxes, peers, ports)
             if not hit or (sure := _matches(rule, packet)) is False:
                 continue
@@ -67,6 +76,10 @@ class Walk(Struct):
             back: Sequence[Box] = ()
             if rule.action == "drop":
                 self.drop(hit, rule.text)
+            elif rule.action == "dnat":
+                self.translated.append(
+                    ((*path, rule), hit, all(_matches(each, packet) for each in (*path, rule)))
+                )
             elif rule.action == "return":
                 returned += hit
             elif rule.action == "goto":
@@ -90,7 +103,7 @@ def walk(
 ) -> Walk:
     result = Walk(chains, counts)
     for packet, boxes in traffic:
-        if hook.devices and packet.interface not in (None, *hook.devices):
+        if not hook.sees(packet):
             continue
         if boxes and (undecided := result.through(hook.chain, packet, boxes)) and hook.drops:
             if counts:
@@ -102,6 +115,8 @@ def walk(
 
 def _matches(rule: Rule, packet: Packet) -> bool | None:
     """Judges all of a rule but the peer's address and the local port."""
+    if rule.translated and not packet.forward:
+        return False
     reply = packet.stage == "reply"
     local, client_ports = (rule.sources, rule.ports) if reply else (rule.destinations, rule.source_ports)
     results = [test(packet) for test in rule.tests]
@@ -111,6 +126,5 @@ def _matches(rule: Rule, packet: Packet) -> bool | None:
         (client_ports, CLIENT_PORTS),
     ):
         if wanted is not None:
-            common = wanted & possible
-            results.append(True if common == possible else None if common else False)
+            results.append(among(possible, wanted))
     return False if False in results else None if None in results else True

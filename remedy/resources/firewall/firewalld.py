@@ -21,6 +21,7 @@ from remedy.node.errors import CannotTell
 from remedy.node.outcomes import Edit
 from remedy.node.reads import Call, Contents, MatchingContents, Read
 from remedy.node.view import View
+from remedy.resources.firewall.firewalld_scripts import AT_RUN_TIME, PERMANENTLY, WRITE_LIST
 from remedy.resources.firewall.places import Kept, Layer, Live, OwnRules, Place, cause_of, script
 from remedy.resources.firewall.survey import Site, tables, ways
 from remedy.resources.firewall.wishes import Goal, without
@@ -30,29 +31,6 @@ _CONFIGURATION = Contents("/etc/firewalld/firewalld.conf")
 _ZONE_FILES = [MatchingContents(f"{folder}/firewalld/zones/*.xml") for folder in ("/usr/lib", "/etc")]
 READS: tuple[Read[Any], ...] = (LISTS, _CONFIGURATION, *_ZONE_FILES)
 _RULES_A_CALL = 2000  # well inside the kernel's limit on a command line
-
-_WRITE_LIST = """
-set -e
-new=${1%/*}/.${1##*/}
-cat >"$new" || { rm -f "$new"; exit 1; }
-if [ -s "$new" ]; then mv "$new" "$1"; else rm -f "$new" "$1"; fi
-"""
-# 252 and 36: the daemon, or the bus, is not running.
-_AT_RUN_TIME = 'firewall-cmd "$@" || case $? in 252 | 36) ;; *) exit 1 ;; esac'
-# firewall-cmd has the zone checked and saved once for each rule, so its own library makes one update of them.
-_PERMANENTLY = r"""
-$(sed -n '1s/^#!//p' "$(command -v firewall-cmd)") -c '
-import sys
-from firewall.client import FirewallClient
-(_, name), *changes = (word.split("=", 1) for word in sys.argv[1:])
-zone = FirewallClient().config().getZoneByName(name)
-settings = zone.getSettings()
-named = {rule for _, rule in changes}
-kept = [rule for rule in settings.getRichRules() if rule not in named]
-settings.setRichRules(kept + [rule for verb, rule in changes if verb.startswith("--add")])
-zone.update(settings)
-' "$@" 2>/dev/null ||
-    firewall-cmd --permanent "$@" || case $? in 252 | 36) firewall-offline-cmd "$@" ;; *) exit 1 ;; esac"""
 
 
 class Zone(Place, frozen=True):
@@ -113,15 +91,18 @@ def _steps(
     both = list_text([*firewalld.parse_list(listed), *old, *new])
 
     def listing(text: str) -> Call:
-        return script(_WRITE_LIST, path, stdin=text)
+        return script(WRITE_LIST, path, stdin=text)
 
     def changing(verb: str, rules: Sequence[RichRule], text: str) -> Call:
         words = [f"--{verb}-rich-rule={rule.text(prioritised=prioritised)}" for rule in rules]
-        return script(text, f"--zone={zone}", *words, timeout=120 + len(rules))
+        elements = "".join(
+            f"{rule.element(prioritised=prioritised)}\n" for rule in rules if kind == "permanent"
+        )
+        return script(text, f"--zone={zone}", *words, stdin=elements, timeout=120 + len(rules))
 
     had, has = ({rule: None for _, rule in entries} for entries in (old, new))
     steps = [Step(listing(both), listing(listed))]
-    how = _PERMANENTLY if kind == "permanent" else _AT_RUN_TIME
+    how = PERMANENTLY if kind == "permanent" else AT_RUN_TIME
     known = {rule for _, rule in _listed(node, zone)}
     for verb, opposite, these, those in (("add", "remove", has, had), ("remove", "add", had, has)):
         rules = [rule for rule in these if rule not in those]
@@ -129,7 +110,7 @@ def _steps(
             some = rules[start : start + _RULES_A_CALL]
             # By the time of a rollback, a reload may have set a new permanent rule running.
             reloaded = kind == "permanent" and known.isdisjoint(some)
-            undoing = f"{how}\n{_AT_RUN_TIME}" if reloaded else how
+            undoing = f"{how}\n{AT_RUN_TIME}" if reloaded else how
             steps.append(Step(changing(verb, some, how), changing(opposite, some, undoing)))
     if list_text(new) != both:
         steps.append(Step(listing(list_text(new)), listing(both)))

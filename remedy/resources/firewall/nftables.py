@@ -34,7 +34,8 @@ changes=$({ cat; echo '='; printf '%s\n' "$found"; } | awk -v chain="$*" '
     !listing { ahead_of[++count] = $1; new[count] = substr($0, length($1) + 2); next }
     $1 == "table" || $1 == "chain" || !/ # handle [0-9]+$/ { next }
     { rest = $0; gsub(/[{][^}]*[}]/, "SET", rest); sub(/^[ \t]*(ip6? saddr|meta nfproto) [^ ]+/, "", rest) }
-    rest ~ /^[ \t]*(tcp|udp) dport [^ ]+ (counter )?accept comment "remedy([:+][^"]+)?" # handle/ {
+    rest ~ /^[ \t]*(tcp|udp) dport [^ ]+ (counter )?accept comment "remedy([:+][^"]+)?" # handle/ ||
+    rest ~ /^[ \t]*ct status dnat .* accept comment "remedy[^"]*[+]published" # handle/ {
         print "delete rule " chain " handle " $NF; next
     }
     { handle[(++kept) ":" $NF] = $NF; if (!first) first = $NF }

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from remedy.formats.firewall.openings import Opening, Openings
 from remedy.formats.firewall.regions import Box, Region
-from remedy.formats.firewall.rules import Hook, Table
+from remedy.formats.firewall.rules import PUBLISHED, Hook, Table
 from remedy.formats.firewall.spans import Spans, port_words
 from remedy.formats.firewall.walk import Traffic, Walk
 from remedy.node.outcomes import Edit, Held, Note, Planned, Problem
@@ -93,7 +93,9 @@ class Plan:
             (site, hook)
             for site, table in self.tables.items()
             for hook in table.hooks
-            if hook.outgoing == outgoing and (hook.drops or table.chains.get(hook.chain))
+            if hook.kind != "nat"
+            and (hook.kind == "outgoing") == outgoing
+            and (hook.drops or table.chains.get(hook.chain))
         ]
 
     def _places(self, site: Site) -> list[Place]:
@@ -106,6 +108,9 @@ class Plan:
     def _layers(self, site: Site, table: Table, hook: Hook) -> Iterator[Layer]:
         yield from ufw.layers(site, table, hook)
         yield from firewalld.layers(self.node, site, table)
+        if hook.kind == "forward" and iptables.DOCKER_USER in table.chains:
+            # Docker puts its own rules back at the top of FORWARD whenever it starts.
+            yield Layer(lambda _: [[_plain_chain(site, iptables.DOCKER_USER)]])
         if not firewalld.owns(site):
             yield Layer(lambda _: [[_plain_chain(site, hook.chain)]])
 
@@ -156,7 +161,7 @@ class Plan:
         for layer in self._layers(site, self.tables[site], hook):
             blocked = self._walk(site, hook, traffic, self.after, layer.alone) if layer.alone else real
             for places in layer.options(blocked) if blocked.dropped else ():
-                trial = self.after | {place: self._opened(place, wish, blocked) for place in places}
+                trial = self.after | {place: self._opened(place, wish, hook, blocked) for place in places}
                 tried = self._walk(site, hook, traffic, trial, layer.alone)
                 if not tried.dropped:
                     self.after = trial
@@ -164,11 +169,14 @@ class Plan:
                     break
         return _cause(site, real) if real.dropped else ""
 
-    def _opened(self, place: Place, wish: Wish, blocked: Walk) -> Openings:
+    def _opened(self, place: Place, wish: Wish, hook: Hook, blocked: Walk) -> Openings:
         node = self.node
         openings = self.after[place] if place in self.after else node.state(place)
         region = self._region(wish).among(self.tables[place.site].peers)
         new = Opening(place.place_for(node, blocked), wish.tag, wish.protocol, region)
+        if hook.kind == "forward":
+            published = Region.of((wish.peers, ports) for _, ports in blocked.dropped)
+            new = new._replace(tag=wish.tag + PUBLISHED, region=region & published)
         return replace(openings.adding(new, place.observe(node)), cause=blocked.cause)
 
     def _shuts_out_own_connection(self) -> bool:

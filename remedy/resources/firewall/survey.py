@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from remedy.facts.address import ROUTES, Addresses
+from remedy.facts.parts import get_or
 from remedy.formats.firewall import iptables, kernel, nftables
 from remedy.formats.firewall.routes import Way, ways_in
 from remedy.formats.firewall.rules import Hook, Table
@@ -102,8 +103,11 @@ def ways(node: View) -> list[Way]:
 
 def _chains(node: View) -> list[kernel.BaseChain]:
     node.load(FIRST_READS)
+    legacy = frozenset(
+        name for read in _LEGACY_TABLES.values() for name in (get_or(node, read, "") or "").split()
+    )
     try:
-        return _filtering_chains(node.get(_CHAINS), node.get(_TABLES))
+        return _filtering_chains(node.get(_CHAINS), node.get(_TABLES), legacy)
     except OSError as error:
         cure = "; use become" if node.get(Identity()).uid else ""
         raise CannotTell(f"cannot read the firewall's rules: {error.strerror}{cure}") from None
@@ -117,9 +121,7 @@ def _sites_of(node: View, chain: kernel.BaseChain) -> list[Site]:
     """
     family, table, name, *_ = chain
     native, compatible = Site("nft", family, table), Site("iptables-nft", family, table)
-    named_so = (
-        family in VERSIONS and table in iptables.TABLES and name in iptables.INCOMING + iptables.OUTGOING
-    )
+    named_so = family in VERSIONS and table in iptables.TABLES and name in iptables.HOOKS
     installed = node.get(Program("iptables-nft")) or node.get(Program("iptables"))
     if not named_so or not installed or (family, table) in kernel.tables_with_sets(node.get(_SETS)):
         return [native]

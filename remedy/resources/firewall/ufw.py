@@ -18,9 +18,9 @@ from remedy.node.outcomes import Edit
 from remedy.node.paths import NodePath
 from remedy.node.reads import Read, text_of
 from remedy.node.view import View
-from remedy.resources.firewall.iptables import IptablesChain, save_in
+from remedy.resources.firewall.iptables import DOCKER_USER, IptablesChain, save_in
 from remedy.resources.firewall.places import Kept, Layer, Live, Place
-from remedy.resources.firewall.survey import VERSIONS, Site
+from remedy.resources.firewall.survey import VERSIONS, Site, tables
 from remedy.resources.firewall.wishes import Goal
 
 _parsed = lru_cache(16)(ufw.parse)
@@ -90,16 +90,26 @@ def layers(site: Site, table: Table, hook: Hook) -> Iterator[Layer]:
 
 def file_reads(node: View) -> Iterator[Read[Any]]:
     for family in VERSIONS:
-        yield from (NodePath(node, _path(family, part)).read for part in ("user", "before"))
+        yield from (NodePath(node, _path(family, part)).read for part in ("user", "before", "after"))
 
 
 def save(goal: Goal, live: Live) -> Iterator[Edit | Kept]:
-    if not goal.may_take_away and not any(place.chain.startswith("ufw") for place in live):
+    running = {
+        place: each for place, each in live.items() if places(place.site, tables(goal.node)[place.site])
+    }
+    if not goal.may_take_away and not running:
         return
     for family, version in VERSIONS.items():
         name = ufw.chain_name(version, "before")
         early = {place: openings for place, openings in live.items() if place.chain == name}
         yield from save_in(goal, _path(family, "before"), family, early)
+        # This is where people keep their rules for Docker.
+        late = {
+            place: each
+            for place, each in running.items()
+            if (place.family, place.chain) == (family, DOCKER_USER)
+        }
+        yield from save_in(goal, _path(family, "after"), family, late)
 
         file, name = NodePath(goal.node, _path(family)), ufw.chain_name(version)
         place = next((place for place in live if place.chain == name), None)

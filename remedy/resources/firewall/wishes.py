@@ -8,10 +8,11 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from remedy.formats.firewall.bans import banned_ports, ports_with_a_ban
+from remedy.formats.firewall.forwarding import arrivals
 from remedy.formats.firewall.openings import Chain, Opening, Openings
 from remedy.formats.firewall.regions import Box, Region, inside
 from remedy.formats.firewall.routes import NO_PEER
-from remedy.formats.firewall.rules import ALL, Hook, Packet, Rule
+from remedy.formats.firewall.rules import ALL, PUBLISHED, Hook, Packet, Rule, Stage
 from remedy.formats.firewall.spans import ALL_PORTS, ANYONE, FAMILIES, NONE, Spans, port_words
 from remedy.formats.firewall.walk import Traffic, Walk, walk
 from remedy.node.errors import CannotTell, Contradiction
@@ -171,31 +172,39 @@ class Goal:
 
     def _traffic(
         self, protocol: str, boxes: Sequence[Box], replies: bool
-    ) -> Iterator[tuple[Packet, list[Box]]]:
+    ) -> Iterator[tuple[Packet, Sequence[Box]]]:
         for way in ways(self.node):
             if arriving := _arriving(tuple(boxes), way.peers, way.interface is not None):
                 packet = Packet(protocol, way.interface, way.local & self.address or way.local)
-                if replies:
-                    yield packet._replace(stage="reply"), arriving
-                else:
-                    yield packet, arriving
-                    yield packet._replace(stage="later"), arriving
+                with _following():
+                    firsts = arrivals(packet, arriving, list(tables(self.node).values()), ways(self.node))
+                for first, each in firsts:
+                    yield from ((first._replace(stage=stage), each) for stage in _stages(first, replies))
 
     def saved(
         self, name: str, chain: Chain, chains: Mapping[str, Sequence[Rule]], live: Openings
     ) -> Openings:
         """What a chain in a file must hold, so that `live` wins there too."""
+        forwards = any(PUBLISHED in opening.tag for opening in (*live, *chain.openings))
+        hook = Hook(name, "forward" if forwards else "prerouting")
         theirs = {**chains, name: chain.others}
         bans = {}
         for wish in (wish for wish in self.to_open if wish.kind):
-            banned = self.bans_in(wish, theirs, Hook(name), self.traffic(wish.protocol, wish.region.boxes))
+            banned = self.bans_in(wish, theirs, hook, self.traffic(wish.protocol, wish.region.boxes))
             bans[wish] = self._not_running(wish, banned)
         openings = without(self.trimmed(chain.openings), bans)
         for opening in without(live, bans):
             traffic = self.traffic(opening.protocol, opening.region.boxes)
-            found = walked({**chains, name: chain.holding(openings)}, Hook(name), traffic)
+            found = walked({**chains, name: chain.holding(openings)}, hook, traffic)
             openings = openings.adding(opening._replace(at=chain.place_in(name, found)), chain.openings)
         return openings
+
+
+def _stages(packet: Packet, replies: bool) -> Sequence[Stage]:
+    """The answers to what is sent on pass the same chains as the calls."""
+    if packet.forward:
+        return () if replies else ("first", "later", "reply")
+    return ("reply",) if replies else ("first", "later")
 
 
 @lru_cache(256)  # tasks, and nodes on one network, ask the same again and again
