@@ -70,9 +70,11 @@ def pace() -> None:
 
 
 def paced(items: Iterable[T]) -> Iterator[T]:
+    due = watch.due
     for item in items:
-        if monotonic() > watch.due:
+        if monotonic() > due:
             pace()
+            due = watch.due
         yield item
 
 

@@ -44,7 +44,8 @@ def plain(value: Any) -> Any:
         pace()
         return {plain(key): plain(each) for key, each in value.items() if not isinstance(each, Omit)}
     if isinstance(value, list | tuple):
-        return [plain(each) for each in paced(value) if not isinstance(each, Omit)]
+        pace()
+        return [plain(each) for each in value if not isinstance(each, Omit)]
     refuse_method(value)
     return str(value) if isinstance(value, str) else value
 
@@ -230,8 +231,9 @@ def _items2dict(items: Any, key_name: str = "key", value_name: str = "value") ->
 
 
 def flatten(items: Iterable[Any], levels: int | None = None, skip_nulls: bool = True) -> list[Any]:
+    pace()
     flat = []
-    for item in paced(items):
+    for item in items:
         if isinstance(item, list | tuple) and (levels is None or levels >= 1):
             flat += flatten(item, None if levels is None else levels - 1, skip_nulls)
         elif not (skip_nulls and (item is None or (isinstance(item, str) and item in ("None", "null")))):

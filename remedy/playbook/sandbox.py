@@ -235,7 +235,6 @@ def _strict(name: str, function: Callable[..., Any], passes_on: bool) -> Callabl
 
     @wraps(function)
     def call(*arguments: Any, **named: Any) -> Any:
-        pace()
         for argument in arguments:
             if isinstance(argument, Undefined):
                 if passes_on:
@@ -335,11 +334,13 @@ class Sandbox(ImmutableSandboxedEnvironment):
         return super().call_filter(builtin_name(name), *arguments, **named)
 
     def call_test(self, name: str, *arguments: Any, **named: Any) -> Any:
+        pace()  # `select` may go on for long without giving an item
         return super().call_test(builtin_name(name), *arguments, **named)
 
     def compare(self, operator: str, left: Any, right: Any) -> Any:
         if operator not in ("in", "notin"):
-            refuse_as_number(left, right, with_text=operator not in ("eq", "ne"))
+            if type(left) is str or type(right) is str:
+                refuse_as_number(left, right, with_text=operator not in ("eq", "ne"))
         elif is_numeral(left) and isinstance(right, list | tuple) and left not in right:
             for each in right:
                 refuse_as_number(left, each, with_text=False)
