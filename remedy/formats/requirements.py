@@ -21,6 +21,7 @@ class Distribution(NamedTuple):
     version: str
     requires: list[str]
     origin: str  # the URL that it was installed from, if not from an index
+    record: str = ""  # a file as old as that installation, where it is a copy of a path on the node
 
 
 class Line(NamedTuple):
@@ -81,6 +82,10 @@ class Environment(Struct, frozen=True):
 
     def came_from(self, url: str) -> bool:
         return _bare(url) in {_bare(each.origin) for each in self.distributions.values() if each.origin}
+
+    def copies_of(self, urls: Iterable[str]) -> list[Distribution]:
+        bare = set(map(_bare, urls))
+        return [each for each in self.distributions.values() if each.record and _bare(each.origin) in bare]
 
     def applies(self, requirement: Requirement, extras: Iterable[str] = ()) -> bool:
         marker = requirement.marker

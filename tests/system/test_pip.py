@@ -88,3 +88,33 @@ def test_the_oldest_python_is_listed(node, remedy, python36):
     ran = remedy("apply", play(tasks))
     assert (ran.status, version(node, "alpha")) == (0, "1.0"), ran
     assert remedy("audit", play(tasks)).status == 0
+
+
+BACKEND = """
+import zipfile
+def build_wheel(folder, *_, **__):
+    with zipfile.ZipFile(folder + "/own-1-py3-none-any.whl", "w") as wheel:
+        wheel.write("own.py")
+        wheel.writestr("own-1.dist-info/METADATA", "Metadata-Version: 2.1\\nName: own\\nVersion: 1\\n")
+        wheel.writestr("own-1.dist-info/WHEEL", "Wheel-Version: 1.0\\nRoot-Is-Purelib: true\\n")
+        wheel.writestr("own-1.dist-info/RECORD", "")
+    return "own-1-py3-none-any.whl"
+"""
+
+
+@pytest.mark.slow
+def test_a_folder_is_installed_again_when_it_has_changed(node, remedy):
+    node.run(QUICK_VENV.format("/opt/v") + "mkdir /opt/own")
+    node.write("/opt/own/backend.py", BACKEND)
+    node.write(
+        "/opt/own/pyproject.toml", '[build-system]\nrequires=[]\nbuild-backend="backend"\nbackend-path=["."]'
+    )
+    tasks = """
+        - copy: {dest: /opt/own/own.py, content: VERSION = %d}
+        - pip: {name: /opt/own, virtualenv: /opt/v}
+        """
+    for number in (1, 2):
+        assert statuses(remedy("audit", play(tasks % number))) == ["drifted", "drifted"]
+        assert statuses(remedy("apply", play(tasks % number))) == ["changed", "changed"]
+        assert statuses(remedy("audit", play(tasks % number))) == ["ok", "ok"]
+        assert version(node, "own") == str(number)

@@ -39,13 +39,16 @@ for folder in sys.path:
         try:
             direct = json.loads(read(path, "direct_url.json"))
             origin, vcs = direct["url"], direct.get("vcs_info")
+            copied = origin.startswith("file:") and not direct.get("dir_info", {}).get("editable")
+            record = os.path.join(path, "direct_url.json") if copied else ""
             if vcs:
                 revision = vcs.get("requested_revision")
                 origin = vcs["vcs"] + "+" + origin + ("@" + revision if revision else "")
         except (ValueError, KeyError):
-            origin = ""
+            origin = record = ""
         if "name" in fields and "version" in fields:
-            found.append([fields["name"][0], fields["version"][0], fields.get("requires-dist", []), origin])
+            requires = fields.get("requires-dist", [])
+            found.append([fields["name"][0], fields["version"][0], requires, origin, record])
 system = os.uname()
 markers = dict(
     implementation_name=sys.implementation.name,

@@ -4,7 +4,7 @@ import posixpath
 import shlex
 from collections.abc import Iterator
 from typing import Annotated, Any, ClassVar, Literal, Self
-from urllib.parse import quote
+from urllib.parse import quote, unquote, urlsplit
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -12,6 +12,7 @@ from remedy.formats import requirements as pip_text
 from remedy.formats.lines import UTF16_BOMS
 from remedy.formats.requirements import Environment, has_option, requirement_of
 from remedy.node.errors import TaskError
+from remedy.node.files import File
 from remedy.node.outcomes import Planned
 from remedy.node.paths import NodePath
 from remedy.node.reads import Command, Identity, Program, Ran, Read, bytes_of
@@ -55,9 +56,9 @@ class Pip(Resource):
 
     Runs pip where a package, or one that it needs, is missing or of another version. Finding that out takes
     neither pip nor the network, except for `latest`. A wheel is judged by the version in its name, and a
-    folder or URL is present once it was installed from there. With `--target`, `--prefix`, `--root` or `-r`
-    in `extra_args`, pip runs every time. A rollback cannot undo it. `register` gets `rc`, `stdout` and
-    `stderr`, which are empty where pip did not run.
+    folder or URL is present once it was installed from there, until a file of the folder changes. With
+    `--target`, `--prefix`, `--root` or `-r` in `extra_args`, pip runs every time. A rollback cannot undo it.
+    `register` gets `rc`, `stdout` and `stderr`, which are empty where pip did not run.
     """
 
     nature: ClassVar = "action"
@@ -198,6 +199,9 @@ class Pip(Resource):
         wanted += [each for line, each in parsed.items() if each and line.kind == "c" and found.find(each)]
         if not all(map(found.came_from, sources)):
             return None  # a pip before 20.1, and setup.py develop, leave no record of the source
+        copies = found.copies_of([*sources, *(each.url for each in wanted if each.url)])
+        if any(_source_changed(node, each) for each in copies):
+            return None
         if not found.meets_all(wanted, dependencies=not has_option(self.extra_args, "--no-deps")):
             return False
         if self.state == "latest" or has_option(self.extra_args, "-U", "--upgrade"):
@@ -250,6 +254,16 @@ class Pip(Resource):
         else:
             words = [python, "-m", "venv"]
         return [*words, *["--system-site-packages"] * self.virtualenv_site_packages, self._path(node, folder)]
+
+
+def _source_changed(node: View, copy: pip_text.Distribution) -> bool:
+    path = unquote(urlsplit(copy.origin).path, errors="surrogateescape")
+    inside = NodePath(node, path).glimpse().path + "/"
+    if any(isinstance(each, File) and f"{each.path}/".startswith(inside) for each in node.seen.planned):
+        return True
+    passed_over = ("(", "-name", ".git", "-o", "-name", "__pycache__", ")", "-prune")
+    newer = ("-type", "f", "-cnewer", copy.record, "-print", "-quit")
+    return bool(node.get(as_task(node, ("find", "-H", path, *passed_over, "-o", *newer))).stdout)
 
 
 def _did_something(ran: Ran) -> bool:
