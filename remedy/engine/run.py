@@ -137,7 +137,13 @@ class Run:
             self._crowd.each(left, lambda name: self._finish(self._hosts[name]), self._fleet.interrupt)
         if written := [name for name in names if self._hosts[name].journal.changes]:
             note_run(self._identity, written)
-        reports = {name: self._hosts[name].report for name in names}
+        reports, groups = {name: self._hosts[name].report for name in names}, self._fleet.inventory.groups
+        for cast in self._casts:
+            # It may be for a group that this inventory lacks on purpose, or by a slip.
+            if not cast.whole and (pattern := _pattern(cast.play, self._fleet)) not in ("", *groups):
+                note = f"no host matches '{pattern}', so its play was not run{suggestion(pattern, groups)}"
+                for report in reports.values():
+                    report.notes.append(note)
         fresh = [report for name, report in reports.items() if name not in self._excluded]
         redact_reports(fresh, {name: host.secrets for name, host in self._hosts.items()})
         return RunReport(

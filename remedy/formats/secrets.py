@@ -12,9 +12,7 @@ MASK = "********"
 SHORTEST_KNOWN_SECRET = 4  # masking every "1" or "no" would garble a report and hide nothing
 _FEW_SPELLINGS = 64  # up to here, each is simply searched for
 
-_HINT = re.compile(
-    r"pass|pw|secret|token|key|credential|auth|login|curl|mysql|bearer|_(?:sk|pat)\b|@|\$\w\w?\$", re.I
-)
+_HINT = re.compile(r"pass|pw|secret|token|key|credential|auth|login|curl|mysql|bearer|_sk|_pat\b|@|\$\w\w?\$")
 _SECRET_NAME = re.compile(
     r"(?:password|passwd|passphrase|secret|token|credentials?|authorization|dbpwd"
     r"|(?:api|access|secret|private|license|auth)key|\w[_.-](?:key|pw|pwd|auth)|_(?:sk|pat)|pass)"
@@ -60,7 +58,7 @@ _SHAPES = (
     (r"LTAI|AKID", r"[A-Za-z0-9]{16,32}\b"),
     (r"AIza", r"[\w-]{35}"),
     (r"ms-", r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"),
-    (r"eyJ", r"[\w-]{8,2000}\.eyJ[\w-]{8,}\.[\w-]{8,}"),
+    (r"eyJ", r"[\w-]{8,400}\.eyJ[\w-]{8,}\.[\w-]{8,}"),
 )
 _SHAPE_HINT = re.compile("|".join(start for start, _ in _SHAPES))
 _SHAPE = re.compile("(?<![A-Za-z0-9])(?:{})".format("|".join(f"({start}){rest}" for start, rest in _SHAPES)))
@@ -74,12 +72,16 @@ PATH = re.compile(
     r"(?:~|\$HOME|/(?:etc|usr|opt|var|run|srv|dev|tmp|mnt|home|root|data\w*|work\w*))/[\w./+-]*"
 )
 _ONLY_PATH = re.compile(rf"""["']?{PATH.pattern}["',;]*\s*$""")
-# A line that is one setting, with a value that is no reference, call or placeholder.
+# Lines that are one setting, with a value that is no reference or call. Outside a shell's syntax they may be
+# code, where `token = next_token` and `ROOT_KEY = "root"` are usual, so more is asked of name and value.
+_VALUE = r"""["']?([^\s"'$%<#_(\[{][^\s"'(\[{]{5,})["']?[,;]?\s*(?:#.*)?"""
+_VARIABLE = re.compile(rf"""\s*(?:- |export +|Environment="?)?([A-Z0-9_]{{1,80}})={_VALUE}""")
 _SETTING = re.compile(
-    r"""[ \t-]*(?:export +|Environment=)?["']?([\w.-]{1,80})["']?[ \t]*[=:][ \t]*"""
-    r"""["']?([^\s"'$%<(\[{][^\s"'(\[{]{5,})["']?[,;]?\s*(?:#.*)?"""
+    r"""\s*(?:- )?["']?([\w.-]{0,60}(?:password|passwd|secret|token|(?:api|access|secret)_?key))["']?"""
+    rf"""\s*[=:]\s*(?=\S*\d)(?!0x|\w+\??\.\w+,?\s*$)(?=[^\s"']{{8}}|["'][^\s"']{{8}}){_VALUE}""",
+    re.I,
 )
-_PLACEHOLDER = re.compile(r"[$<{%*]|(?:pass(?:word|wd)?|pwd?|secret|token|x+)$", re.I)
+_PLACEHOLDER = re.compile(r"^[$<{%*]|^(?:pass(?:word|wd)?|secret|token)$|xxxx|example|changeme|your", re.I)
 
 
 @lru_cache(maxsize=4096)
@@ -95,7 +97,7 @@ def secret_lines(text: str, known: Iterable[str] = ()) -> list[str]:
     """The lines that surely hold a secret. Unlike `redact` it errs towards no, for modes depend on it."""
     # A password such as "ubuntu" is in many a file by chance.
     values = [each for each in _spellings_in(text, frozenset(known)) if len(each) >= 8 and not each.isalpha()]
-    if not (values or _HINT.search(text) or _SHAPE_HINT.search(text)):
+    if not (values or _HINT.search(text.lower()) or _SHAPE_HINT.search(text)):
         return []
     lines = text.split("\n")
     return [
@@ -108,19 +110,14 @@ def secret_lines(text: str, known: Iterable[str] = ()) -> list[str]:
 
 
 def _is_secret_line(line: str) -> bool:
-    if _SHAPE_HINT.search(line) and _SHAPE.search(line):
-        return True
-    if not _HINT.search(line):
-        return False
-    if (url := _URL_PASSWORD.search(line)) and not _PLACEHOLDER.match(url[2]):
-        return True
-    if not (setting := _SETTING.fullmatch(line)) or not is_secret_name(name := setting[1]):
-        return False
-    value = setting[2]
-    # In code, `token = next_token` names a variable.
-    literal = name.isupper() or (any(map(str.isdigit, value)) and not re.fullmatch(r"[a-z_.]+\d?,?", value))
-    harmless = value.lower() in _SWITCHES or _PLACEHOLDER.match(value) or "://" in value or PATH.match(value)
-    return literal and not harmless and not re.fullmatch(r"[A-Za-z]+(?:[_.][A-Za-z]+)+", value)
+    found = [token[0] for token in _SHAPE.finditer(line)] if _SHAPE_HINT.search(line) else []
+    if _HINT.search(line.lower()):
+        if "@" in line and "(" not in line:
+            found += [url[2] for url in _URL_PASSWORD.finditer(line) if len(url[2]) >= 6]
+        if (setting := _VARIABLE.fullmatch(line) or _SETTING.fullmatch(line)) and is_secret_name(setting[1]):
+            value = setting[2]
+            found += [] if value.lower() in _SWITCHES or "://" in value or PATH.match(value) else [value]
+    return not all(map(_PLACEHOLDER.search, found))
 
 
 @lru_cache(maxsize=4096)
@@ -167,7 +164,7 @@ def redact(text: str, known: Iterable[str] = (), *, by_name: bool = True) -> str
         text = text.replace(spelling, MASK)
     if _SHAPE_HINT.search(text):
         text = _SHAPE.sub(lambda match: match[match.lastindex or 0] + MASK, text)
-    if not by_name or not _HINT.search(text):
+    if not by_name or not _HINT.search(text.lower()):
         return text
     lines = []
     inside_key = False
@@ -179,7 +176,7 @@ def redact(text: str, known: Iterable[str] = (), *, by_name: bool = True) -> str
 
 
 def _redact_line(line: str) -> str:
-    if not _HINT.search(line):
+    if not _HINT.search(line.lower()):
         return line
     line = _PASSWORD_HASH.sub(rf"\1{MASK}", _URL_PASSWORD.sub(rf"\1{MASK}", line))
     # Where a value ends depends on a syntax that we do not know, so the whole rest of the line goes.

@@ -84,3 +84,11 @@ def test_with_no_inventory_this_machine_is_named_and_not_changed(tmp_path, monke
     assert "no inventory was given" in run("facts", "system", "--no-become").stderr
     meant = run("apply", "own.yml")
     assert (meant.returncode, meant.stderr, Path("f").exists()) == (0, "", True)
+
+
+def test_a_play_for_a_group_that_is_not_there_is_named(tmp_path):
+    (tmp_path / "hosts").write_text("[trainers]\nlocalhost\n[empty]\n")
+    plays = (f"- {{hosts: {group}, tasks: [debug: {{msg: x}}]}}\n" for group in ("all", "trainer", "empty"))
+    (tmp_path / "play.yml").write_text("".join(plays))
+    (note,) = remedy.audit(tmp_path / "play.yml", tmp_path / "hosts").hosts["localhost"].notes
+    assert "'trainer'" in note and "did you mean 'trainers'" in note

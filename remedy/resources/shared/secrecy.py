@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from remedy.formats.secrets import secret_lines
 from remedy.node.errors import TaskError
 from remedy.node.files import MAX_DIFFED
@@ -11,10 +13,14 @@ from remedy.node.reads import text_of
 OWNER_ONLY = 0o600
 
 
-def secrets_of(file: NodePath, content: bytes) -> set[str]:
-    if len(content) > MAX_DIFFED or b"\0" in content:
-        return set()
-    return set(secret_lines(text_of(content), file.node.secrets()))
+def secrets_of(file: NodePath, content: bytes) -> frozenset[str]:
+    is_text = len(content) <= MAX_DIFFED and b"\0" not in content
+    return _search(content, frozenset(file.node.secrets())) if is_text else frozenset()
+
+
+@lru_cache(maxsize=16)  # every node is sent the same
+def _search(content: bytes, known: frozenset[str]) -> frozenset[str]:
+    return frozenset(secret_lines(text_of(content), known))
 
 
 def must_be_closed(file: NodePath, content: bytes) -> bool:
