@@ -9,13 +9,14 @@ import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from remedy.facts.parts import get_or
 from remedy.formats.shell_runtime import PRIVATE, TRIAL
 from remedy.node.errors import TaskError
 from remedy.node.paths import account_of
-from remedy.node.reads import Account, Command, Contents, Ran, Read
+from remedy.node.reads import Account, Command, MatchingContents, Ran, Read
 from remedy.node.view import View
 
-PAM_ENVIRONMENT = Contents("/etc/environment")
+PAM_ENVIRONMENT = "/etc/environment"
 ROOT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 USER_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/games"
 # Bash reads .bashrc for a command only where it sees SSH_CLIENT.
@@ -27,23 +28,51 @@ QUIET = {TRIAL: "1", "HISTFILE": "", "TERM": "dumb"}
 _MARK = "remedy-environment"
 # The same in every kind of shell. A shell in which `cat` cannot be found or run is as good as broken.
 PRINT_ENVIRONMENT = f"echo {_MARK}; exec cat /proc/self/environ"
-_PAM_LINE = re.compile(r"""^[ \t]*(?:export )?([A-Za-z_]\w*)=(["']?)([^#\n\0]*?)\2[ \t\r]*(?:#.*)?$""", re.M)
+_PAM_LINE = re.compile(
+    r"""[ \t]*(?:export )?(?P<name>[A-Za-z_]\w*)=(["']?)(?P<value>[^#\0]*?)\2[ \t\r]*(?:#.*)?$"""
+)
+_PAM_RULE = re.compile(r'(?P<name>[A-Za-z_]\w*)\s+(?:DEFAULT|OVERRIDE)=("?)(?P<value>[^"$@#\0]+?)\2\s*$')
+_PAM_FILES = (
+    (MatchingContents("/etc/security/pam_env.conf"), _PAM_RULE),
+    (MatchingContents(PAM_ENVIRONMENT), _PAM_LINE),
+    (MatchingContents("/etc/default/locale"), _PAM_LINE),
+)
+_SSHD_FILES = MatchingContents("/etc/ssh/sshd_config.d/*.conf"), MatchingContents("/etc/ssh/sshd_config")
 
 
-class PamLine(NamedTuple):
+class SessionLine(NamedTuple):
+    file: str
     number: int
     name: str
     value: str
 
 
-def pam_lines(node: View) -> list[PamLine]:
-    """What /etc/environment sets."""
-    lines = enumerate((node.get(PAM_ENVIRONMENT) or "").split("\n"), 1)
-    return [PamLine(number, found[1], found[3]) for number, line in lines if (found := _PAM_LINE.match(line))]
+def session_lines(node: View) -> list[SessionLine]:
+    """What PAM and sshd set before any shell starts. The last line about a name wins."""
+
+    def compute() -> list[SessionLine]:
+        found = [
+            SessionLine(file, number, match["name"], match["value"])
+            for read, pattern in _PAM_FILES
+            for file, text in get_or(node, read, {}).items()
+            for number, line in enumerate(text.split("\n"), 1)
+            if (match := pattern.match(line))
+        ]
+        by_sshd = [
+            SessionLine(file, number, name, value.strip('"'))
+            for read in _SSHD_FILES
+            for file, text in get_or(node, read, {}).items()
+            for number, line in enumerate(re.split(r"(?im)^\s*Match\s", text)[0].split("\n"), 1)
+            if line.lstrip().lower().startswith("setenv")
+            for name, value in re.findall(r'(\w+)=("[^"]*"|[^\s"]*)', line)
+        ]
+        return found + by_sshd[::-1]
+
+    return node.derive("the variables of a session", compute)
 
 
 def shell_reads(user: str | None) -> tuple[Read[Any], ...]:
-    return Account(user), PAM_ENVIRONMENT
+    return Account(user), *(read for read, _ in _PAM_FILES), *_SSHD_FILES
 
 
 def session_command(
@@ -59,7 +88,7 @@ def session_command(
     node.load(shell_reads(user))
     account = account_of(node, user)
     variables = {"PATH": USER_PATH if account.uid else ROOT_PATH}
-    variables |= {line.name: line.value for line in pam_lines(node)}
+    variables |= {line.name: line.value for line in session_lines(node)}
     pairs = tuple((variables | dict(env or {})).items())
     return Command(argv, user=account.name, env=pairs, clean_env=True, stdin=stdin, timeout=timeout)
 
@@ -106,7 +135,7 @@ def _variables(node: View, user: str | None, command: Command) -> dict[str, str]
     variables = printed_environment(ran)
     if variables is None:
         raise TaskError(f"the shell of {account_of(node, user).name} runs no command: {ran.complaint}")
-    return {name: value for name, value in variables.items() if not name.startswith(PRIVATE)}
+    return {name: value for name, value in variables.items() if not name.upper().startswith(PRIVATE)}
 
 
 def printed_environment(ran: Ran) -> dict[str, str] | None:

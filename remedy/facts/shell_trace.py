@@ -7,7 +7,7 @@ import re
 
 from msgspec.structs import replace
 
-from remedy.facts.shell import PAM_ENVIRONMENT, environment_command, login_command, pam_lines
+from remedy.facts.shell import environment_command, login_command, session_lines
 from remedy.formats.shell_trace import BASH_PROMPT, ZSH_PROMPT, Step, steps_of
 from remedy.node.files import FileRead
 from remedy.node.paths import account_of
@@ -47,11 +47,11 @@ def origin_of_variable(node: View, user: str | None, name: str, *, prompt: bool)
     None where no file sets or unsets it. It costs a traced shell, so ask only when something is wrong.
     """
     command = traced(login_command(node, user) if prompt else environment_command(node, user))
-    lines = [line for line in pam_lines(node) if line.name == name]
-    origin = f"{PAM_ENVIRONMENT.path}:{lines[-1].number}" if lines else None
+    lines = [line for line in session_lines(node) if line.name == name]
+    origin = f"{lines[-1].file}:{lines[-1].number}" if lines else None
     setting = None
     for step in steps_of(node.get(command).stderr, account_of(node, user).home):
-        if re.match(rf"_remedy_(export|unset|prepend) {name}\b", step.command):
+        if re.match(rf"_remedy_(export|unset|prepend) '?{name}\b", step.command):
             setting = step.where
         elif step.effect_on(name) and step.file.endswith(SETTINGS_NAME):
             origin = setting or step.where

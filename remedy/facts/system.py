@@ -116,7 +116,17 @@ def home_of(node: View, user: str | None) -> Facts:
     folder = FileRead(f"~{user or LOGIN}", limit=-1)
     node.announce([MOUNTS, folder])
     home, real = account_of(node, user).home, node.get(folder).path
-    mounts = re.findall(r"^\S+ (\S+) (\S+)", node.get(MOUNTS) or "", re.M)
-    kinds = {place: kind for place, kind in mounts if f"{real}/".startswith(f"{place.rstrip('/')}/")}
-    kind = kinds[max(kinds, key=len)] if kinds else ""
-    return {"home": home, "home_is_shared": bool(_NETWORK_FILE_SYSTEM.fullmatch(kind))}
+    return {"home": home, "home_is_shared": bool(shared_path(node, real))}
+
+
+def shared_path(node: View, path: str) -> str | None:
+    """What every node that mounts it calls a path on a network file system. None for a local one."""
+    rows = re.findall(r"^(\S+) (\S+) (\S+)", node.get(MOUNTS) or "", re.M)
+    above = {
+        place: (source, kind)
+        for source, place, kind in rows
+        if f"{path}/".startswith(f"{place.rstrip('/')}/")
+    }
+    place = max(above, key=len, default="")
+    source, kind = above.get(place, ("", ""))
+    return source + path.removeprefix(place) if _NETWORK_FILE_SYSTEM.fullmatch(kind) else None

@@ -16,7 +16,7 @@ from remedy.formats.secrets import MASK, PATH, is_secret_name
 _WORD = re.compile(r"[^\s;&|]+")
 _ASSIGNMENT = re.compile(r"""(["']?(?:--?)?([A-Z_][A-Z0-9_]{0,60}|[a-z_][a-z0-9_.-]{0,60})=)([^=].*)""")
 _KEYWORD = re.compile(r"[A-Za-z][A-Za-z_.-]{0,60}:?")  # as the first word of `PermitRootLogin no`
-_OPENING = re.compile(r"#+|[-:.]|export|setenv|unset|source")
+_OPENING = re.compile(r"#+|[-:.]|export|setenv|unset|source|_remedy_[a-z]+")
 _JOB_SETTING = re.compile(
     r"(?:NCCL|HCCL|GLOO|TP|UCX|OMPI|CUDA|NVIDIA|ASCEND|ATB|TORCH|PADDLE|FLAGS|MASTER)_\w+"
     r"|\w*(?:PATH|_HOME|_IFNAME|_HOST_IP)|no_proxy|NO_PROXY"

@@ -1,7 +1,8 @@
 """What remedy keeps in a user's shells, and the POSIX file that both records and applies it.
 
 Later releases read the file back: the first line and the commands in `_remedy_variables` and
-`_remedy_scripts` are its format. The rest is machinery, which any release may rewrite.
+`_remedy_scripts` are its format. Format 1 had plain `export` and `unset` there. The rest is machinery,
+which any release may rewrite.
 """
 
 from __future__ import annotations
@@ -17,7 +18,7 @@ from msgspec import Struct
 
 from remedy.formats import shell_runtime
 
-FORMAT = 1
+FORMAT = 2
 NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _HEADER = re.compile(r"# remedy shell_env, format (\d+)\b")
 _QUOTED = r"""'[^']*'|"'\""""
@@ -70,8 +71,11 @@ def _merged(old: Sequence[str], wanted: Sequence[str]) -> tuple[str, ...]:
 
 
 @lru_cache(maxsize=64)
-def render(settings: Settings, memory: str) -> str:
-    """`memory` names the shell variable in which one start of a shell remembers that it ran the scripts."""
+def render(settings: Settings, memory: str, *, outvotes: bool = True) -> str:
+    """`memory` starts the names of the shell variables in which a shell remembers what the file did.
+
+    Unless it `outvotes`, a file of plain variables only fills in those that are not set, with far less code.
+    """
     parts = [
         f"# remedy shell_env, format {FORMAT}. Change it with a playbook: other edits are lost.\n",
         _function("_remedy_variables", [_command(*variable) for variable in settings.variables]),
@@ -83,17 +87,13 @@ def render(settings: Settings, memory: str) -> str:
             for each in settings.scripts
         ],
     )
+    version = None
     if settings.scripts:
         parts.append(scripts)
-    parts.append(shell_runtime.GUARD)
-    if any(isinstance(variable.value, tuple) for variable in settings.variables):
-        parts.append(shell_runtime.PREPEND)
-    if settings.scripts:
-        version = zlib.crc32(scripts.encode(errors="surrogateescape"))
-        parts.append(shell_runtime.with_scripts(memory, f"{version:08x}"))
-    else:
-        parts.append("_remedy_variables\n")
-    return "".join(parts)
+        version = f"{zlib.crc32(scripts.encode(errors='surrogateescape')):08x}"
+    lists = any(isinstance(variable.value, tuple) for variable in settings.variables)
+    outvotes |= lists or bool(version) or "PATH" in dict(settings.variables)
+    return "".join(parts) + shell_runtime.helper_code(memory, outvotes=outvotes, lists=lists, scripts=version)
 
 
 def _function(name: str, commands: Sequence[str]) -> str:
@@ -102,10 +102,10 @@ def _function(name: str, commands: Sequence[str]) -> str:
 
 def _command(name: str, value: str | tuple[str, ...] | None) -> str:
     if value is None:
-        return f"unset {name}"
+        return f"_remedy_unset {name}"
     if isinstance(value, tuple):
         return f"_remedy_prepend {name} {_quoted(':'.join(value))}"
-    return f"export {name}={_quoted(value)}"
+    return f"_remedy_export {name}={_quoted(value)}"
 
 
 def _quoted(text: str) -> str:
@@ -128,9 +128,9 @@ def parse(text: str) -> Settings:
     variables, scripts = [], []
     for line, words in _commands(text):
         match words:
-            case ["export", pair] if "=" in pair and NAME.fullmatch(pair.partition("=")[0]):
+            case ["_remedy_export" | "export", pair] if "=" in pair and NAME.fullmatch(pair.split("=")[0]):
                 variables.append(Variable(*pair.split("=", 1)))
-            case ["unset", name] if NAME.fullmatch(name):
+            case ["_remedy_unset" | "unset", name] if NAME.fullmatch(name):
                 variables.append(Variable(name, None))
             case ["_remedy_prepend", name, entries] if NAME.fullmatch(name):
                 variables.append(Variable(name, tuple(entries.split(":"))))

@@ -59,3 +59,8 @@ def steps_of(trace: str, home: str) -> list[Step]:
             # zsh goes on with a command substitution's steps in the same line.
             steps.append(Step(path, int(line), command.partition("+@")[0], depth, direct))
     return steps
+
+
+def has_syntax_error(trace: str, path: str) -> bool:
+    """Whether the shell gave that file up before its end."""
+    return bool(re.search(rf"{re.escape(path)}:(?: line )?\d+: (?:syntax|parse) error", trace))

@@ -135,7 +135,8 @@ def _is_helper_code(line: str) -> bool:
 
 @cache
 def _helper_lines() -> tuple[frozenset[str], re.Pattern[str]]:
-    code = shell_runtime.GUARD + shell_runtime.PREPEND + shell_runtime.with_scripts("_ANY_", "_ANY_")
+    code = shell_runtime.helper_code("_ANY_", outvotes=True, scripts="_ANY_")
+    code += shell_runtime.helper_code("_ANY_", outvotes=False)
     lines = frozenset(code.splitlines())
     varying = (re.escape(line).replace("_ANY_", r"\w+") for line in lines if "_ANY_" in line)
     return lines, re.compile("|".join(varying))

@@ -172,7 +172,7 @@ def test_verbose_shows_each_nodes_own_diff():
 
 def test_only_remedys_own_helper_code_is_folded():
     settings = "_remedy_variables() {\n  export A='1'\n}\n"
-    helpers = shell_runtime.GUARD + shell_runtime.PREPEND + shell_runtime.with_scripts("_remedy_user", "1f")
+    helpers = shell_runtime.helper_code("_remedy_user", outvotes=True, scripts="1f")
     shown = diff_lines(hunks("", settings + helpers))
     assert shown[1:-1] == [f"+{line}" for line in settings.splitlines()]
     assert shown[-1].startswith(f"... {len(helpers.splitlines())} changed lines")

@@ -2,51 +2,17 @@
 
 import pytest
 
-PRINT = "echo BEGIN; exec cat /proc/self/environ"
-BASH_KINDS = {
-    "ssh host cmd": PRINT,
-    "ssh -t": "",
-    "bash -l": f"env -u SSH_CLIENT bash -lc '{PRINT}'",
-    "sh -l": f"sh -lc '{PRINT}'",
-    "bash -i": f"bash -ic '{PRINT}'",
-}
-ZSH_KINDS = {"zsh -i": f"zsh -ic '{PRINT}'", "zsh -l": f"zsh -lc '{PRINT}'"}
-HOSTILE = """\
-echo Welcome; read answer; parts=(lib lib64)
-export TOOLKIT=/opt/cann-8 ABI=$1 PATH=/opt/cann/bin:$PATH
-export LD_LIBRARY_PATH=/opt/cann/${parts[1]}:$LD_LIBRARY_PATH
-exit 0
-"""
-
-
-def play(*tasks, become="true"):
-    lines = (task if task.startswith("copy:") else f"shell_env: {task}" for task in tasks)
-    return f"- hosts: all\n  become: {become}\n  tasks:\n" + "".join(f"    - {line}\n" for line in lines)
-
-
-def messages(result):
-    return "\n".join(task["message"] or "" for task in result.tasks())
-
-
-def parsed(output):
-    printed = output.replace("\r\n", "\n").rpartition("BEGIN\n")[2]
-    return dict(pair.split("=", 1) for pair in printed.split("\0")[:-1])
-
-
-def shells(lab, node, user="ops", kinds=BASH_KINDS):
-    """The variables of each kind of shell. Those that sshd does not start inherit nothing."""
-    for command in kinds.values():
-        if command == PRINT:
-            yield parsed(lab.ssh(node, command, user).stdout)
-        elif not command:
-            yield parsed(lab.ssh(node, "", user, tty=True, input=f"unset HISTFILE; {PRINT}\n").stdout)
-        else:
-            clean = f"runuser -u {user} -- env -i HOME=$(echo ~{user}) PATH=/usr/bin:/bin setsid -w"
-            yield parsed(node.run(f"{clean} {command}").stdout)
-
-
-def append(node, path, text):
-    node.run(["runuser", "-u", "ops", "--", "tee", "-a", path], input=text)
+from tests.shell_env.logins import (
+    BASH_KINDS,
+    HOSTILE,
+    PRINT,
+    ZSH_KINDS,
+    append,
+    messages,
+    parsed,
+    play,
+    shells,
+)
 
 
 def test_every_shell_has_it_despite_older_exports_and_a_hostile_script(lab, node, converges, tmp_path):
@@ -79,7 +45,7 @@ def test_every_shell_has_it_despite_older_exports_and_a_hostile_script(lab, node
     converges(play(exports, scripts), effect=effect)
 
 
-def test_playbooks_add_up_and_a_hook_that_is_not_last_is_drift(lab, node, remedy):
+def test_playbooks_add_up_and_an_installers_export_is_drift(lab, node, remedy):
     node.write("/opt/set_env.sh", "echo >>/tmp/runs; export C=3\n")
     assert (
         remedy("apply", play("{exports: {A: 1, D: 4}, source: /opt/set_env.sh}", become="false")).status == 0
@@ -90,7 +56,7 @@ def test_playbooks_add_up_and_a_hook_that_is_not_last_is_drift(lab, node, remedy
     assert node.read("/tmp/runs") == b"\n", "three hooks ran the script more than once"
 
     append(node, "/home/ops/.bashrc", "export A=installer\n")
-    result = remedy("apply", play("{exports: {B: 2}, absent: D}", become="false"))
+    result = remedy("apply", play("{exports: {A: 1, B: 2}, absent: D}", become="false"))
     assert result.status == 0 and len(result.diffs()) == 2
     for variables in shells(lab, node):
         assert [variables.get(name) for name in "ABCD"] == ["1", "2", "3", None]
@@ -114,7 +80,8 @@ def test_a_zsh_user_and_an_audit_that_writes_nothing(lab, node, remedy):
         assert (variables["A"], variables["TOOLKIT"]) == ("new", "/opt/cann-8")
 
     node.write("/home/ops/.zshrc", b"export A=old; return\n" + node.read("/home/ops/.zshrc"))
-    assert "/home/ops/.zshrc:1 wins in zsh -i" in messages(remedy("audit", playbook)).replace("ssh -t, ", "")
+    assert remedy("apply", playbook).status == 0
+    assert {variables["A"] for variables in shells(lab, node, kinds=BASH_KINDS | ZSH_KINDS)} == {"new"}
 
 
 def test_all_users(lab, node, converges):
@@ -134,38 +101,34 @@ def test_all_users(lab, node, converges):
     converges(play(task), effect=effect)
 
 
-def test_an_export_that_still_wins_is_named(node, remedy):
+def test_what_no_edit_can_cure_is_named_by_the_audit(node, remedy):
     node.write("/opt/set_env.sh", "export C=new\n")
     node.write("/etc/profile.d/site.sh", '# site\n[ -z "$BASH" ] || readonly B=locked\n')
-    node.write("/root/team.sh", "\n\nexport A=old C=old API_TOKEN=hunter22\nPATH=/opt/old:$PATH\n")
-    node.write("/root/.bashrc", ". ~/team.sh\nreturn\n")
+    node.write("/opt/team.sh", "\n\nexport A=old API_TOKEN=hunter22\n")
+    node.write("/root/.bashrc", ". /opt/team.sh; return\n")
     settings = (
         "exports: {A: new, B: new, API_TOKEN: swordfish}, prepend: {PATH: /opt/new}, source: /opt/set_env.sh"
     )
     playbook = play(f"{{user: root, {settings}}}")
-    applied, audit = remedy("apply", playbook), remedy("audit", playbook)
-    assert (applied.status, audit.status) == (1, 3)
-    for said in (
-        "/root/team.sh:3 wins in ssh host cmd, bash -i: A='old'",
-        "/root/team.sh:3 wins in ssh host cmd, bash -i: C='old'",
-        "/root/team.sh:4 wins in ssh host cmd, bash -i: PATH has '/opt/old' ahead of /opt/new",
-        "/etc/profile.d/site.sh:2 makes it read-only in ssh -t, bash -l: B",
-    ):
-        assert said in messages(audit)
-    assert not any(secret in applied.stdout + audit.stdout for secret in ("hunter22", "swordfish"))
+    first, applied, audit = (remedy(command, playbook) for command in ("audit", "apply", "audit"))
+    assert (first.status, applied.status, audit.status) == (3, 1, 3)
+    for said in ("/opt/team.sh:3 sets", "/root/.bashrc:1 leaves no room", "site.sh:2 makes B read-only"):
+        assert said in messages(first)
+    assert "/opt/team.sh:3 wins in ssh host cmd, ssh -t, bash -i, bash -l: A='old'" in messages(applied)
+    assert not any(
+        secret in first.stdout + applied.stdout + audit.stdout for secret in ("hunter22", "swordfish")
+    )
 
 
-def test_crlf_files_keep_their_line_ends_and_one_that_no_shell_can_read_is_named(lab, node, remedy):
+def test_crlf_files_keep_their_line_ends_and_a_syntax_error_hides_no_hook(lab, node, remedy):
     node.write("/opt/set_env.sh", "export B=1\n")
     node.write("/opt/dos.sh", "export C=1\r\n")
     node.write("/home/ops/.bashrc", "export A=old\r\n")
     node.write("/home/ops/.bash_profile", "\r\nif true; then\r\n  . ~/.bashrc\r\nfi\r\n", owner="ops")
     result = remedy("apply", play("{exports: {A: new}, source: [/opt/set_env.sh, /opt/dos.sh]}"))
     assert lab.ssh(node, "echo $A").stdout == "new\n"
-    assert node.read("/home/ops/.bashrc").count(b"\r\n") == 3
-    cause = "/home/ops/.bash_profile:6 has a syntax error (are its line ends CRLF?) before remedy's hook"
-    for fault in ("A is not set", "/opt/set_env.sh is not read"):
-        assert f"{cause} in ssh -t, bash -l: {fault}" in messages(result)
+    assert node.read("/home/ops/.bashrc").count(b"\r\n") == 2
+    assert {(variables["A"], variables["B"]) for variables in shells(lab, node)} == {("new", "1")}
     assert "/opt/dos.sh has CRLF line ends" in messages(result)
 
 
@@ -177,7 +140,7 @@ def test_stock_files_cost_one_shell_for_all_tasks_until_something_could_win(node
     assert remedy("audit", playbook).status == 0
     assert node.read("/tmp/runs") == b"\n"
     node.write("/etc/profile.d/site.sh", "declare -rx A=old\n")
-    assert "/etc/profile.d/site.sh:1 makes it read-only" in messages(remedy("audit", playbook))
+    assert "/etc/profile.d/site.sh:1 makes A read-only" in messages(remedy("audit", playbook))
 
 
 def test_scripts_that_are_missing_failing_slow_or_endless_are_reported_in_the_plan(node, remedy):
@@ -216,10 +179,12 @@ def test_a_login_through_sudo_waits_for_no_script_and_any_other_has_its_exports(
     assert remedy("audit", asks, "-b", "-e", "ansible_user=root").status == 0
 
 
-def test_a_change_that_breaks_the_login_is_undone(lab, node, remedy):
+def test_a_change_that_would_break_the_login_is_refused_or_undone(lab, node, remedy):
+    append(node, "/home/ops/.profile", '[ -z "$A" ] || exit\n')
     before = node.snapshot(["/var/lib/remedy"])
-    result = remedy("apply", play("{exports: {PATH: /opt/bin}}"))
-    assert result.status == 1 and "break the login of ops" in messages(result)
+    for command, exports in (("audit", "PATH: /opt/bin"), ("apply", "PATH: /opt/bin"), ("apply", "A: 1")):
+        result = remedy(command, play(f"{{exports: {{{exports}}}}}"))
+        assert result.status == 1 and "break the login of ops" in messages(result)
     assert node.snapshot(["/var/lib/remedy"]) == before
     assert lab.ssh(node, "id -un").stdout == "ops\n"
 
@@ -237,8 +202,8 @@ def test_shells_that_were_broken_before_undo_nothing(lab, node, remedy):
     [
         (":", ["{exports: {A: 1}}", "{user: ops, unset: A}"], "different things of A in the shells of ops"),
         (":", ["{user: nobody-here, unset: A}"], "no user nobody-here"),
-        ("runuser -u ops -- ln -sf /root/.bashrc /home/ops/.bashrc", ["{unset: A}"], ".bashrc"),
-        ("runuser -u ops -- ln -sf /etc/bash.bashrc /home/ops/.bashrc", ["{unset: A}"], ".bashrc"),
+        ("runuser -u ops -- ln -sf /root/.bashrc /home/ops/.bashrc", ["{exports: {A: 1}}"], ".bashrc"),
+        ("runuser -u ops -- ln -sf /etc/bash.bashrc /home/ops/.bashrc", ["{exports: {A: 1}}"], ".bashrc"),
     ],
     ids=["contradiction", "no such user", "link to root's file", "link to a readable file of root's"],
 )
@@ -257,7 +222,7 @@ def test_linked_dotfiles_stay_links_and_a_shell_without_hooks_is_a_failed_check(
     node.run("chsh -s /bin/dash ops")
     result = remedy("apply", play("{exports: {A: 1}}"))
     assert result.status == 3 and "make it bash or zsh" in messages(result)
-    assert node.sh("readlink /home/ops/.bashrc; grep -c remedy: /home/ops/dot/rc") == "dot/rc\n2"
+    assert node.sh("readlink /home/ops/.bashrc; grep -c remedy: /home/ops/dot/rc") == "dot/rc\n1"
 
 
 def test_a_full_home_leaves_the_login_as_it_was(lab, node, remedy):

@@ -7,19 +7,26 @@ import subprocess
 import pytest
 from pydantic import ValidationError
 
-from remedy.formats.shell_hooks import first_hook, last_hook, with_hooks, without_hooks
+from remedy.formats.shell_hooks import (
+    first_hook,
+    later_hook,
+    with_first,
+    with_hook_after,
+    with_last,
+    without_hooks,
+)
 from remedy.formats.shell_runtime import TRIAL, script_runs
 from remedy.formats.shell_settings import Script, Settings, Variable, parse, render
 from remedy.resources.shell_env import ShellEnv
 
-FIRST, LAST = first_hook("F", "m"), last_hook("F")
+FIRST, LAST = first_hook("F"), later_hook("m")
 HOOK_CASES = {
     "empty": ("", "<\n>\n"),
     "no last newline": ("a", "<\na\n>\n"),
     "crlf": ("a\r\n", "<\r\na\r\n>\r\n"),
     "shebang": ("#!/bin/sh\na\n", "#!/bin/sh\n<\na\n>\n"),
     "comments around": ("# a\n\n<\nb\n>\n# c",) * 2,
-    "appended to": ("<\na\n>\nconda\n", "<\na\nconda\n>\n"),
+    "appended to": ("<\na\n>\nconda\n", "<\na\n>\nconda\n>\n"),
     "prepended to": ("return\n<\n>\n", "<\nreturn\n>\n"),
     "open continuation": ("a \\\n", "<\na \\\n\n>\n"),
     "wrapped in a block": ("<\nif a; then\n>\nfi\n", "<\nif a; then\n>\nfi\n>\n"),
@@ -41,6 +48,10 @@ STORED_SETTINGS = Settings(
     (Variable("A", "it's\n}"), Variable("PATH", ("/a", "/b c")), Variable("http_proxy", None)),
     (Script("~/set env.sh", ("--cxx_abi=0",), 30),),
 )
+
+
+def with_hooks(text, first, last):
+    return with_last(with_first(text, first), last)
 
 
 @pytest.mark.parametrize("case", HOOK_CASES.values(), ids=HOOK_CASES)
@@ -69,7 +80,7 @@ def test_a_stored_file_is_read(text):
     ("text", "said"),
     [
         ("export A=1\n", "not written by remedy"),
-        (STORED.replace("format 1", "format 2"), "newer remedy"),
+        (STORED.replace("format 1", "format 3"), "newer remedy"),
         (STORED.replace("unset http_proxy", "export B=$HOME"), "line 6"),
         (STORED.replace("unset http_proxy", 'export B="x'), "line 6"),
         (STORED[:120], "line 3"),
@@ -104,8 +115,10 @@ def start(request, tmp_path):
     if not shutil.which(request.param):
         pytest.skip(f"no {request.param} here; the lab has it")
 
-    def run(settings, code=":", **variables):
-        (tmp_path / "env.sh").write_text(render(settings, "_remedy_user"), errors="surrogateescape")
+    def run(settings, code=":", outvotes=True, **variables):
+        (tmp_path / "env.sh").write_text(
+            render(settings, "_remedy_user", outvotes=outvotes), errors="surrogateescape"
+        )
         argv = [request.param, "-euc", f". ./env.sh; {code}; exec cat /proc/self/environ"]
         env = {"PATH": "/usr/bin:/bin", "HOME": str(tmp_path)} | variables
         done = subprocess.run(argv, cwd=tmp_path, env=env, input=b"", capture_output=True, check=True)
@@ -129,6 +142,7 @@ def test_any_value_stays_text(start, tmp_path):
     settings = Settings(tuple(map(Variable._make, values.items())))
     assert parse(render(settings, "m")) == settings
     assert start(settings).items() >= values.items()
+    assert start(settings, outvotes=False).items() >= values.items()
     (tmp_path / "values.sh").write_text(render(settings, "m"), errors="surrogateescape")
     assert start(sourcing(tmp_path, "unset _REMEDY_OFF; . ~/values.sh")).items() >= values.items()
     assert not (tmp_path / "ran").exists()
@@ -150,20 +164,59 @@ def test_any_value_stays_text(start, tmp_path):
     ],
 )
 def test_a_script_can_do_no_harm(start, tmp_path, trap):
-    variables = start(sourcing(tmp_path, f"export A=1; unset GONE\n{trap}\n"), GONE="1")
+    variables = start(sourcing(tmp_path, f"export A=1\n{trap}\n"))
     assert variables["A"] == "1"
-    assert not {"GONE", "_REMEDY_OFF", "BASH_ENV"} & variables.keys()
+    assert not {"_REMEDY_OFF", "BASH_ENV"} & variables.keys()
     assert not [name for name in variables if name.startswith("_r")]
 
 
-def test_a_script_runs_again_only_where_its_work_may_be_undone(start, tmp_path):
-    script = 'echo >>~/runs; export A=1 PATH=/x:$PATH LIST=/y:$LIST FLAGS="-O2 $FLAGS" URL=a:1:1'
-    settings = sourcing(tmp_path, script)
-    start(settings, "export NEW=1; . ./env.sh")
+CANN = """echo >>~/runs; export ROOT=/cann TUNING=1 URL=a:1:1 PATH=/cann/bin:$PATH LIST=/cann/lib:$LIST
+export TAIL=${TAIL:+$TAIL:}/cann/last"""
+AGAIN = later_hook("_remedy_user").partition(" #")[0]
+
+
+def test_a_script_runs_once_and_a_later_hook_puts_its_paths_back(start, tmp_path):
+    stale = f"export ROOT=/old TUNING=2 PATH=/old:$PATH LIST=/old; {AGAIN}"
+    variables = start(sourcing(tmp_path, CANN), f". ./env.sh; {stale}", TAIL="/z")
     assert (tmp_path / "runs").read_text() == "\n"
-    variables = start(settings, "A=old PATH=/old:$PATH; . ./env.sh", LIST="/z", FLAGS="-g")
-    wanted = {"A": "1", "PATH": "/x:/old:/usr/bin:/bin", "LIST": "/y:/z", "FLAGS": "-O2 -g", "URL": "a:1:1"}
+    wanted = {"ROOT": "/cann", "TUNING": "2", "URL": "a:1:1", "TAIL": "/z:/cann/last"}
+    assert (
+        variables.items()
+        >= (wanted | {"PATH": "/cann/bin:/old:/usr/bin:/bin", "LIST": "/cann/lib:/old"}).items()
+    )
+
+
+def test_the_callers_values_and_entries_come_before_a_scripts(start, tmp_path):
+    variables = start(sourcing(tmp_path, CANN), TUNING="", LIST="/mine", PATH="/venv/bin:/usr/bin:/bin")
+    wanted = {
+        "ROOT": "/cann",
+        "TUNING": "",
+        "LIST": "/mine:/cann/lib",
+        "PATH": "/venv/bin:/cann/bin:/usr/bin:/bin",
+    }
     assert variables.items() >= wanted.items()
+
+
+def test_nothing_of_a_script_is_mixed_into_the_installation_that_the_caller_chose(start, tmp_path):
+    given = {"ROOT": "/mine", "LIST": "/mine/lib", "PATH": "/mine/bin:/usr/bin:/bin"}
+    variables = start(sourcing(tmp_path, CANN), **given)
+    assert variables.items() >= given.items() and not {"TUNING", "TAIL"} & variables.keys()
+
+
+def test_a_hook_goes_where_a_command_can_stand():
+    for text in (
+        ". x\n>\nreturn\n",
+        "if a; then\n  . x\n>\nfi\n",
+        "case a in a) . x ;;\n# c\nb) ;;\nesac\n>\nreturn\n",
+        ". x \\\n  a &&\n  b\n>\n",
+        ". x 'a\nb'\n>\n",
+        ". x <<END\na\nEND\n>\n",
+        "if . x\nthen\n>\n:; fi\n",
+    ):
+        before, after = text.replace("\n>\n", "\n"), text.replace("\n>\n", f"\n{LAST}\n")
+        line = before[: before.index(". x")].count("\n") + 1
+        assert with_hook_after(before, line, LAST) == after == with_hook_after(after, line, LAST)
+        subprocess.run(["sh", "-n"], input=after, text=True, check=True)
 
 
 def test_a_script_that_hangs_is_given_up_once(start, tmp_path):

@@ -6,25 +6,24 @@ import posixpath
 import re
 import shlex
 from collections.abc import Iterator
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import pairwise
 from typing import Annotated, Any, Self
 
-from msgspec.structs import replace
 from pydantic import AfterValidator, Field, model_validator
 
-from remedy.facts.shell import printed_environment
 from remedy.formats.shell_runtime import PRIVATE
 from remedy.formats.shell_settings import NAME, Script, Settings, Variable
-from remedy.node.errors import CannotTell
-from remedy.node.outcomes import Finding, Note, Planned, Problem
-from remedy.node.paths import NodePath, account_of
+from remedy.node.outcomes import Finding, Planned
 from remedy.node.reads import Read
 from remedy.node.view import View
 from remedy.resources.base import Resource
-from remedy.resources.shell_env.places import Home, Place, System, shell_of
-from remedy.resources.shell_env.proof import judge_script, prove, rehearsal, runs_of
-from remedy.resources.shell_env.trials import HOOKED_SHELLS, trials_for
+from remedy.resources.shell_env.changes import changes, script_fault, script_file, sound_part
+from remedy.resources.shell_env.limits import limit_reads, limits, refuse_secrets
+from remedy.resources.shell_env.places import Home, Place, System
+from remedy.resources.shell_env.proof import prove
+from remedy.resources.shell_env.trials import trials_for
+from remedy.resources.shell_env.wishes import rehearsal
 from remedy.resources.types import Line, OneOrMore, Str
 
 MAX_VALUE = 100_000  # the kernel starts no program that has a variable of 128 KiB
@@ -83,8 +82,8 @@ class ShellEnv(Resource):
     ```
 
     Makes variables hold in every kind of shell, `ssh host cmd` included, and proves it by starting them.
-    Tasks and playbooks add up. An older export that still wins is named by file and line, and a change that
-    breaks the login is undone.
+    A stale line in the user's own files is mended where it stands, and a value that the caller of a shell
+    set still wins. What every shell has already is no change. Tasks and playbooks add up.
     """
 
     user: Line | None = Field(
@@ -101,9 +100,10 @@ class ShellEnv(Resource):
     prepend: dict[Name, Annotated[OneOrMore[Line], AfterValidator(_entries)]] = Field(
         {}, description="Entries that come first, and once, in lists such as PATH."
     )
-    unset: OneOrMore[Name] = Field([], description="Variables that no shell may have.")
+    unset: OneOrMore[Name] = Field([], description="Variables that no start-up file may give a shell.")
     absent: OneOrMore[NameOrPath] = Field(
-        [], description="Variables and scripts' paths that remedy no longer looks after."
+        [],
+        description="Variables and scripts' paths that remedy no longer looks after. Mended lines come back.",
     )
     timeout: int = Field(30, ge=1, le=600, description="The seconds that a new shell waits for each script.")
 
@@ -136,121 +136,50 @@ class ShellEnv(Resource):
 
     def reads(self, node: View) -> Iterator[Read[Any]]:
         place = self._place(node)
-        yield from (_script_file(place, script).read for script in self._own.scripts)
+        yield from (script_file(place, script).read for script in self._own.scripts)
+        yield from limit_reads(place)
         yield from place.reads()
-        wanted = self._wanted(place)
-        if not place.has(wanted):
-            if self._readable_scripts(place):
-                yield rehearsal(place, self._own)
-        elif place.is_stock():
-            # `verify` would wait a round trip for it. Only one shell is spent if a write comes between.
+        if self._own != Settings():
+            if not set(self._own.scripts) <= set(place.settings().scripts):
+                yield rehearsal(place, sound_part(place, self._own))
+            if isinstance(place, System):  # these need not wait for the other accounts' files
+                yield from (trial.command for trial in trials_for(Home(node, None), self._own, whole=True))
             yield from self.proofs(node)
 
     def plan(self, node: View) -> Iterator[Planned]:
         place = self._place(node)
         self._claim(place)
-        wanted = self._wanted(place)
-        yield from _limits(place)
-        for script in self._own.scripts:
-            if fault := _script_fault(place, script):
-                yield fault
-        if not (self._own.variables or self._own.scripts) and wanted == place.settings():
-            return
-        if not place.has(wanted):
-            for finding in self._rehearse(place, wanted):
-                if isinstance(finding, Problem) and finding.undo:
-                    yield Problem(finding.message)
-                    return
-                # The tasks before this one may yet mend it, so the verdict is left to the trial shells.
-                yield Note(finding.message)
-            yield from place.edits(wanted)
+        if isinstance(place, System):
+            refuse_secrets(place, self._own)
+        yield from limits(place, self._own)
+        yield from filter(None, (script_fault(place, script) for script in self._own.scripts))
+        found = place.settings().less(self.absent)
+        if self._own != Settings() or found != place.settings():
+            yield from changes(place, self._own, found)
+        for name in self.absent:
+            yield from place.restore(name)
 
     def proofs(self, node: View) -> Iterator[Read[Any]]:
-        if self._is_to_be_tried(place := self._place(node)):
-            yield from (trial.command for trial in trials_for(place))
+        if self._own != Settings():
+            place = self._place(node)
+            yield from (trial.command for trial in trials_for(place, sound_part(place, self._own)))
 
     def verify(self, node: View) -> Iterator[Finding]:
-        if self._is_to_be_tried(place := self._place(node)):
-            scripts = tuple(script for script in self._own.scripts if not _script_fault(place, script))
-            yield from prove(place, replace(self._own, scripts=scripts))
+        if self._own != Settings():
+            place = self._place(node)
+            yield from prove(place, sound_part(place, self._own))
 
     def _place(self, node: View) -> Place:
         return System(node) if self.user == "all" else Home(node, self.user)
 
-    def _wanted(self, place: Place) -> Settings:
-        return _changed(place.settings(), tuple(self.absent), self._own)
-
-    def _is_to_be_tried(self, place: Place) -> bool:
-        return self._wanted(place) == place.settings() != Settings()
-
     def _claim(self, place: Place) -> None:
-        node, whose = place.node, f"in the shells of {place.owner}"
+        node = place.node
         for name, value in self._own.variables:
-            node.claim(f"{name} {whose}", "prepended to" if isinstance(value, tuple) else (value,))
+            node.claim(place.claim_on(name), "prepended to" if isinstance(value, tuple) else (value,))
         for script in self._own.scripts:
-            node.claim(f"{script.path} {whose}", script)
+            node.claim(place.claim_on(script.path), script)
         for name in self.absent:
-            node.claim(f"{name} {whose}", "absent")
+            node.claim(place.claim_on(name), "absent")
         for name, items in {**self.prepend, "the scripts": [each.path for each in self._own.scripts]}.items():
             for pair in pairwise(items):
-                node.claim(f"the order of {' and '.join(sorted(pair))} in {name} {whose}", pair)
-
-    def _readable_scripts(self, place: Place) -> list[Script]:
-        """Those that can be tried now: they are there, and no earlier task is about to write them."""
-        scripts = []
-        for script in self._own.scripts:
-            try:
-                file = _script_file(place, script)
-                if file.state.kind == "file" and file.target not in place.node.seen.planned:
-                    scripts.append(script)
-            except CannotTell:
-                continue
-        return scripts
-
-    def _rehearse(self, place: Place, wanted: Settings) -> list[Finding]:
-        """Runs the scripts before any shell depends on them."""
-        findings: list[Finding] = []
-        if scripts := self._readable_scripts(place):
-            # The first was announced. A script that fails there may only lack what other tasks set.
-            for settings in (self._own, wanted):
-                variables = printed_environment(place.node.get(rehearsal(place, settings)))
-                runs = runs_of(place, scripts, variables) if variables else {}
-                findings = [
-                    found for script, run in runs.items() if (found := judge_script(place, script, run))
-                ]
-                if not any(isinstance(found, Problem) and not found.undo for found in findings):
-                    break
-        return findings
-
-
-@lru_cache(maxsize=64)  # a fleet's settings are alike
-def _changed(found: Settings, absent: tuple[str, ...], own: Settings) -> Settings:
-    return found.less(absent).plus(own)
-
-
-def _script_file(place: Place, script: Script) -> NodePath:
-    return place.file(f"~{place.user}{script.path[1:]}" if script.path[0] == "~" else script.path)
-
-
-def _script_fault(place: Place, script: Script) -> Problem | None:
-    try:
-        state = _script_file(place, script).state
-    except CannotTell:
-        return None  # the trial shells will say that the user cannot read it
-    if b"\r\n" in (state.content or b""):
-        return Problem(f"{script.path} has CRLF line ends, which bash takes into the values: run dos2unix")
-    if state.kind == "absent":
-        return Problem(f"{script.path} does not exist; shells will take it up once it does")
-    return None if state.kind == "file" else Problem(f"{script.path} is a {state.kind}, not a script")
-
-
-def _limits(place: Place) -> Iterator[Finding]:
-    """The shells that no start-up file reaches."""
-    account = account_of(place.node, place.tried_user())
-    if "docker" in str(place.node.variables.get("ansible_connection")):
-        yield Note("plain `docker exec` reads no start-up file: use `bash -lc`, or the container's env")
-    elif shell_of(account) not in HOOKED_SHELLS:
-        yield Problem(
-            f"the login shell of {account.name} is {account.shell}, which reads none of remedy's hooks "
-            "in `ssh host cmd`: make it bash or zsh"
-        )
+                node.claim(place.claim_on(f"the order of {' and '.join(sorted(pair))} in {name}"), pair)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import posixpath
-import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -11,97 +11,105 @@ from msgspec.structs import replace
 from remedy.facts.shell import (
     PRINT_ENVIRONMENT,
     QUIET,
-    SSH_VARIABLES,
     START_SECONDS,
     environment_command,
+    login_command,
+    printed_environment,
     session_command,
 )
-from remedy.formats.shell_runtime import OFF
-from remedy.node.paths import account_of
-from remedy.node.reads import Command
-from remedy.resources.shell_env.places import FILE_NAME, Place, shell_of
+from remedy.facts.shell_trace import traced
+from remedy.formats.shell_runtime import OFF, PRIVATE
+from remedy.formats.shell_settings import Settings
+from remedy.node.reads import Command, Read, User
+from remedy.resources.shell_env.places import HOOKED_SHELLS, Home, Place, has_word, shell_of
 
-SSH = "ssh host cmd"
-HOOKED_SHELLS = ("bash", "zsh")  # those that read a start-up file for a command
-
-_READ = '_remedy_read() { for _remedy_f; do [ ! -r "$_remedy_f" ] || { . "$_remedy_f"; break; }; done; }'
-_BASHRC = "_remedy_read /etc/bash.bashrc; _remedy_read ~/.bashrc"
-_BASH_LOGIN = "_remedy_read /etc/profile; _remedy_read ~/.bash_profile ~/.bash_login ~/.profile"
-_SH_LOGIN = "unset BASH BASH_VERSION; _remedy_read /etc/profile; _remedy_read ~/.profile"
-_TRACED = re.compile(r"^\++@([^\n@]+:\d+)@ (.*)", re.MULTILINE)
-_LOCKS = re.compile(r"readonly |(declare|typeset) (-\w+ )*-\w*r")
-_SYNTAX_ERROR = re.compile(r"^(?:bash: )?(/[^:\n]+):(?: line )?(\d+): (?:syntax|parse) error", re.MULTILINE)
+SSH, PROMPT = "ssh host cmd", "ssh -t"
 
 
 class Trial(Struct, frozen=True):
+    kind: str
     label: str
+    account: User
     command: Command
-    startup: str | None = None  # bash code that reads the same files; None for zsh
+    # Shells of another kind than the login shell inherit from it, so they need only have nothing wrong.
+    is_primary: bool
 
-    def without_remedy(self) -> Command:
-        """The same shell with remedy's file switched off: what it did before remedy came."""
-        return replace(self.command, env=(*self.command.env, (OFF, "1")))
+    def having(self, name: str, value: str) -> Trial:
+        return replace(self, command=replace(self.command, env=(*self.command.env, (name, value))))
 
-    def traced(self) -> Command:
-        """The same start, with the file and line of each command on standard error."""
-        shell, flags, _ = self.command.argv
-        if self.startup is None:
-            env = (*self.command.env, ("PS4", "+@%x:%I@ "))
-            return replace(self.command, argv=(shell, "-x", flags, ":"), env=env, stdin="")
-        # Root's bash takes no PS4 from the environment, so the files are read by hand.
-        code = f"{_READ}; PS4='+@${{BASH_SOURCE-}}:$LINENO@ '; set -x; {self.startup}"
-        argv = "bash", "--norc", "--noprofile", "-ic" if "i" in flags else "-c", code
-        return replace(self.command, argv=argv, stdin="")
+    def repeated(self, number: int) -> Trial:
+        """The same shell, as a read that is not answered from memory."""
+        return self.having(f"{PRIVATE}TURN", str(number))
+
+    def traced_without(self, place: Place) -> Command:
+        """What the start-up files do by themselves."""
+        return traced(self.having(OFF, place.memory).command)
 
 
-def trials_for(place: Place) -> list[Trial]:
-    """Equal for all tasks on one place, so that each shell starts once."""
-    node, user = place.node, place.tried_user()
-    account = account_of(node, user)
+Started = dict[Trial, dict[str, str]]
+
+
+def trials_for(place: Place, own: Settings, *, whole: bool = False) -> list[Trial]:
+    """Equal for all tasks on one account, so that each shell starts once."""
     timeout = max([START_SECONDS, *(2 * script.timeout for script in place.settings().scripts)])
-
-    def trial(label: str, shell: str, flags: str, startup: str | None = None) -> Trial:
-        env = QUIET | (SSH_VARIABLES if label == "ssh -t" else {})
-        # A start-up file that ends in `exec zsh` drops the command, and the new shell reads its input.
-        stdin = PRINT_ENVIRONMENT + "\n" if "i" in flags else ""
-        argv = shell, flags, PRINT_ENVIRONMENT
-        return Trial(label, session_command(node, user, argv, env=env, stdin=stdin, timeout=timeout), startup)
-
-    ssh = replace(environment_command(node, user), timeout=timeout)
-    if place.is_stock():
-        # A shell costs as much as the rest of a node's audit, and here the other kinds can tell no more.
-        return [Trial(SSH, ssh, _BASHRC)]
-    trials = []
-    if shell_of(account) == "bash":
-        trials = [Trial(SSH, ssh, _BASHRC), trial("ssh -t", account.shell, "-lic", _BASH_LOGIN)]
-    elif shell_of(account) == "zsh":
-        trials = [Trial(SSH, ssh), trial("ssh -t", account.shell, "-lic")]
-        trials += [trial("zsh -i", account.shell, "-ic"), trial("zsh -l", account.shell, "-lc")]
-    return [
-        *trials,
-        trial("bash -i", "bash", "-ic", _BASHRC),
-        trial("bash -l", "bash", "-lc", _BASH_LOGIN),
-        trial("sh -l", "sh", "-lc", _SH_LOGIN),
+    trials = [
+        replace(trial, command=replace(trial.command, timeout=timeout))
+        for number, home in enumerate(place.homes(own))
+        for trial in _trials(home, f" of {home.user}" if number else "")
     ]
+    # A shell costs as much as the rest of a node's audit.
+    return trials[:1] if not whole and place.is_stock(own) else trials
 
 
-def find_cause(place: Place, trial: Trial, name: str | None) -> str | None:
-    """The file and line that have the last word on a variable, or that keep the shell from the hook."""
-    own_file = "/" + posixpath.basename(place.settings_path)
-    sets = re.compile(rf"(?:(export|declare|typeset|readonly|unset)(?: .*)? )?'?{name}(?:\+?=|'? |'?$)")
-    trace = place.node.get(trial.traced()).stderr
-    winner = stopper = None
-    for where, command in _TRACED.findall(trace):
-        is_about_it = name and sets.match(command)
-        if where.rpartition(":")[0].endswith(own_file):
-            winner, stopper = None if is_about_it else winner, None
-        elif is_about_it and _LOCKS.match(command):
-            return f"{where} makes it read-only"
-        elif is_about_it:
-            winner = f"{where} wins"
-        elif re.match(r"(return|exec)\b", command) and FILE_NAME not in where and "/" in where:
-            stopper = f"{where} ends the file before remedy's hook"
-    if not winner and (error := _SYNTAX_ERROR.search(trace)):
-        cause = " (are its line ends CRLF?)" if "\\r" in trace else ""
-        return f"{error[1]}:{error[2]} has a syntax error{cause} before remedy's hook"
-    return winner or stopper
+def _trials(home: Home, whose: str) -> Iterator[Trial]:
+    node, account, login_shell = home.node, home.account, shell_of(home.account)
+    # zsh's compinit writes no .zcompdump where it cannot make a file that is named after the host.
+    is_quiet = login_shell != "zsh" or any(has_word(file.text, "HOST") for file in home.startup_files())
+    quiet = {} if is_quiet else {"HOST": "no/where"}
+    if login_shell in HOOKED_SHELLS:
+        yield Trial(SSH, SSH + whose, account, environment_command(node, home.user), True)
+        prompt = login_command(node, home.user)
+        yield Trial(PROMPT, PROMPT + whose, account, replace(prompt, env=(*prompt.env, *quiet.items())), True)
+    kinds = ("zsh -i", "zsh -l") if login_shell == "zsh" else ()
+    for kind in (*kinds, "bash -i", "bash -l", "sh -l"):
+        shell, flag = kind.split()
+        argv = account.shell if shell == "zsh" else shell, f"{flag}c", PRINT_ENVIRONMENT
+        stdin = PRINT_ENVIRONMENT + "\n" if flag == "-i" else ""
+        command = session_command(node, home.user, argv, env=QUIET | quiet, stdin=stdin)
+        yield Trial(kind, kind + whose, account, command, shell == ("zsh" if kinds else "bash"))
+
+
+def started(place: Place, trials: Sequence[Trial]) -> Started:
+    """The variables of those that ran their command."""
+    place.node.load(trial.command for trial in trials)
+    printed = {trial: printed_environment(place.node.get(trial.command)) for trial in trials}
+    return {trial: variables for trial, variables in printed.items() if variables is not None}
+
+
+def changed_meanwhile(place: Place, own: Settings, first: Iterable[Read[Any]] = ()) -> bool:
+    """Whether the files and shells are no longer as they were first seen, once `first` has been read.
+
+    A node that shares the home folder may be making the same change at this moment.
+    """
+    node = place.node
+    trials = [trial for trial in trials_for(place, own, whole=True) if trial.kind in (SSH, PROMPT)]
+    files = [file.read for home in place.homes(own) for file in (home.settings_file, *home.startup_files())]
+    again = {read: replace(read, limit=0) for read in files}
+    node.load(
+        [
+            *(each.command for each in trials),
+            *first,
+            *(each.repeated(1).command for each in trials),
+            *again.values(),
+        ]
+    )
+
+    def values(trial: Trial) -> list[str | None]:
+        variables = printed_environment(node.get(trial.command)) or {}
+        return [variables.get(name) for name, _ in own.variables]
+
+    return any(node.get(read).state.digest != node.get(again[read]).state.digest for read in files) or (
+        any(values(trial) != values(trial.repeated(1)) for trial in trials)
+        # A value that is new in each shell is no sign of a change.
+        and all(values(trial.repeated(1)) == values(trial.repeated(2)) for trial in trials)
+    )
