@@ -47,6 +47,11 @@ class SessionLine(NamedTuple):
     value: str
 
 
+def is_in_a_container(node: View) -> bool:
+    """Whether the host is a container that is entered by `docker exec`, with no PAM and no sshd."""
+    return node.variables is not None and "docker" in str(node.variables.get("ansible_connection"))
+
+
 def session_lines(node: View) -> list[SessionLine]:
     """What PAM and sshd set before any shell starts. The last line about a name wins."""
 
@@ -68,7 +73,7 @@ def session_lines(node: View) -> list[SessionLine]:
         ]
         return found + by_sshd[::-1]
 
-    return node.derive("the variables of a session", compute)
+    return [] if is_in_a_container(node) else node.derive("the variables of a session", compute)
 
 
 def shell_reads(user: str | None) -> tuple[Read[Any], ...]:

@@ -12,6 +12,7 @@ from itertools import groupby
 
 from remedy.formats.diffs import NO_NEWLINE, changed_lines
 from remedy.formats.secrets import MASK, PATH, is_secret_name
+from remedy.formats.shell_settings import helper_lines
 
 _WORD = re.compile(r"[^\s;&|]+")
 _ASSIGNMENT = re.compile(r"""(["']?(?:--?)?([A-Z_][A-Z0-9_]{0,60}|[a-z_][a-z0-9_.-]{0,60})=)([^=].*)""")
@@ -35,7 +36,9 @@ def private_hunks(before: str, after: str, *, undoing: bool = False) -> str:
     """Hunks without context. The owner's text is `before`, or `after` where remedy's edit is being undone."""
     changes = list(changed_lines(before, after))
     removed, added = ([line for change in changes for line in change[side]] for side in (1, 2))
-    veil = _Veil(*((added, removed) if undoing else (removed, added)))
+    veil = _Veil(
+        *((added, removed) if undoing else (removed, added)), helper_lines(after if undoing else before)
+    )
     old, new = (veil.written, veil.owners) if undoing else (veil.owners, veil.written)
     return "".join(
         header + "".join([*_signed("-", map(old, gone)), *_signed("+", map(new, come))])
@@ -80,14 +83,14 @@ def _is_job_setting(name: str) -> bool:
 class _Veil:
     """Each method gives a line as it may be shown, or None where nothing of it may."""
 
-    def __init__(self, owners: list[str], written: list[str]) -> None:
+    def __init__(self, owners: list[str], written: list[str], remedys: set[str]) -> None:
         self._moved = {*map(_bare, owners)} & {*map(_bare, written)}
         self._mended = {_subject(line) for line in map(_bare, written) if line not in self._moved}
         self._owners: dict[str, str | None] = {}
         self._masked: dict[str, str] = {}
         self._pieces: set[str] = set()
         for line in map(_bare, owners):
-            self._owners[line] = self._veiled(line)
+            self._owners[line] = line if line in remedys else self._veiled(line)
 
     def owners(self, line: str) -> str | None:
         shown = self._owners[bare := _bare(line)]

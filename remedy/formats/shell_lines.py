@@ -115,10 +115,6 @@ def ends_a_command(text: str) -> bool:
     return not text.endswith("\\")
 
 
-def is_mended(line: str) -> bool:
-    return _WAS in line
-
-
 def as_it_was(line: str) -> str:
     now, marked, was = line.partition(_WAS)
     return now[: len(now) - len(now.lstrip())] + was if marked else line

@@ -65,6 +65,7 @@ _remedy_unset() { _remedy_look "$1"; _remedy_hold _remedy_put "$1" "$_remedy_giv
 _remedy_seen=' ' _remedy_began= _remedy_pam= _remedy_past=${@MEMORY@_pam-} @MEMORY@_again=
 if [ -r /proc/$$/environ ] && _remedy_is_starting; then
   _remedy_began=$(echo .; command -p tr '\0' '\n' </proc/$$/environ && echo .) || _remedy_began=
+  case $_remedy_began in *@MEMORY@_pam=*) ;; *) _remedy_past= ;; esac
 fi
 @MEMORY@_shell=$$
 """

@@ -96,6 +96,13 @@ def render(settings: Settings, memory: str, *, outvotes: bool = True) -> str:
     return "".join(parts) + shell_runtime.helper_code(memory, outvotes=outvotes, lists=lists, scripts=version)
 
 
+def helper_lines(text: str) -> set[str]:
+    """Those lines of a settings file that hold no setting; none for any other text."""
+    if not _HEADER.match(text) or not (code := re.search(r"^.*\$\{_REMEDY_(?s:.*)", text, re.MULTILINE)):
+        return set()
+    return {text.partition("\n")[0], *map(str.strip, code[0].split("\n"))}
+
+
 def _function(name: str, commands: Sequence[str]) -> str:
     return "".join([f"{name}() {{\n", *(f"  {command}\n" for command in commands or [":"]), "}\n"])
 

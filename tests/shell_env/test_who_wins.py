@@ -171,8 +171,11 @@ def test_the_same_in_zsh(lab, node, converges):
     wanted = dict.fromkeys(names, "new") | {"GONE": None}
 
     def effect():
-        for variables in shells(lab, node, kinds=BASH_KINDS | ZSH_KINDS):
-            assert picked(variables, wanted) == wanted
+        kinds = BASH_KINDS | ZSH_KINDS
+        for kind, variables in zip(kinds, shells(lab, node, kinds=kinds), strict=True):
+            # Mending its line was enough for this one, and only zsh reads that file.
+            lacking = {"OWN_zshenv": None} if kind.startswith(("bash", "sh")) else {}
+            assert picked(variables, wanted) == wanted | lacking
         give = "export " + " ".join(f"{name}=mine" for name in wanted)
         for kind, variables in called(lab, node, give, ZSH_CALLERS).items():
             assert picked(variables, wanted) == dict.fromkeys(wanted, "mine"), kind
@@ -189,7 +192,9 @@ def test_for_all_users_another_accounts_old_export_is_mended(lab, node, remedy, 
 
     def effect():
         for user in ("bob", "ops"):
-            assert all(picked(each, wanted) == wanted for each in shells(lab, node, user))
+            for kind, variables in zip(BASH_KINDS, shells(lab, node, user), strict=True):
+                # Z stays in /etc/environment, which only a login reads.
+                assert picked(variables, wanted) == wanted | ({} if "ssh" in kind else {"Z": None})
         assert {each["X"] for each in called(lab, node, "export X=ib0").values()} == {"ib0"}
 
     converges(play("{user: all, exports: {X: new, Y: new, Z: new}, unset: http_proxy}"), effect=effect)
@@ -263,3 +268,34 @@ def test_the_last_setting_takes_the_file_and_the_hooks_with_it(node, remedy):
     assert (
         not node.sh("grep -rl remedy: /home/ops || :") and "/home/ops/.remedy-env.sh" not in node.snapshot()
     )
+
+
+def on_one_home(node):
+    """Two names for one machine stand for two machines on one NFS home: each has an agent and a journal."""
+    line = f"ansible_host={node.address} ansible_user=ops remedy_state_dir=/tmp/state-"
+    return "[nodes]\n" + "".join(f"{name} {line}{name}\n" for name in "ab")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("waits_at", [None, 1, 3, 6, 8, 11])
+def test_nodes_that_share_a_home_both_succeed(lab, node, remedy, waits_at):
+    """One node stands still in its Nth trial shell until the other has written."""
+    node.write("/home/ops/mine.sh", "export B=old\n", owner="ops")
+    node.write("/opt/team.sh", "export C=old\n")
+    append(node, "/home/ops/.bashrc", "export A=old GONE=old\n. ~/mine.sh\n. /opt/team.sh\n")
+    wait = f"""if [ -n "$_REMEDY_TRIAL" ] && [ ! -e /tmp/seen-$$ ] && : >/tmp/seen-$$; then
+        echo >>/tmp/shells-$PPID; [ -e /tmp/slow ] || ln -s $PPID /tmp/slow 2>/dev/null
+        if [ "$(readlink /tmp/slow) $(wc -l </tmp/shells-$PPID)" = "$PPID {waits_at}" ]; then
+            : >/tmp/waited; until grep -q remedy: ~/mine.sh; do sleep 0.1; done
+        fi
+    fi\n"""
+    node.write("/opt/wait.sh", wait)
+    for name in (".bashrc", ".profile"):
+        at_top(node, f"/home/ops/{name}", ". /opt/wait.sh\n")
+    playbook = play("{exports: {A: new, B: new}}", "{exports: {C: new}, unset: GONE}", become="false")
+    applied = remedy("apply", playbook, inventory=on_one_home(node))
+    assert applied.status == 0, applied
+    assert node.sh("ls /tmp | grep -c waited || :") == ("1" if waits_at else "0")
+    wanted = {"A": "new", "B": "new", "C": "new", "GONE": None}
+    assert all(picked(variables, wanted) == wanted for variables in shells(lab, node))
+    assert node.read("/home/ops/.bashrc").count(b"remedy: keep") == 2

@@ -107,19 +107,25 @@ def _unmet(place: Place, own: Settings, found: Settings) -> Settings:
     shells = started(place, trials_for(place, tried))
     faults = [fault for _, fault in faults_in(place, tried, shells)]
     failing = {fault.of for fault in faults}
-    is_blind = not any(trial.is_primary for trial in shells) or loses_hooks(place)
+    is_blind = not any(trial.is_primary for trial in shells)
+    is_unhooked = loses_hooks(place)
     kept, by_others = dict(found.variables), _for_all(place) | _set_by_scripts(place, found)
 
     def is_met(each: Variable) -> bool:
-        if each in failing or is_edited(place, each.name) or (is_blind and (each.name in kept or not shells)):
+        if each in failing or is_edited(place, each.name) or is_blind:
             return False
         if each.name in kept:
-            return found.plus(Settings((each,))) == found
+            return found.plus(Settings((each,))) == found and not is_unhooked
         return isinstance(each.value, tuple) or by_others.get(each.name, each.value) == each.value
 
     scripts = own.scripts
     is_kept = [each in found.scripts for each in scripts]
-    if not (is_blind or failing.intersection(scripts) or any(_is_planned(place, each) for each in scripts)):
+    if not (
+        is_blind
+        or is_unhooked
+        or failing.intersection(scripts)
+        or any(_is_planned(place, each) for each in scripts)
+    ):
         # Either the settings have them all, in this order, or the start-up files source them all.
         paths = {each.path for each in found.scripts}
         if (

@@ -7,11 +7,11 @@ from difflib import SequenceMatcher
 from functools import lru_cache
 
 from remedy.formats.shell_hooks import is_hook
-from remedy.formats.shell_lines import as_it_was, is_mended, mentions_in
+from remedy.formats.shell_lines import Mention, as_it_was, mentions_in
 from remedy.formats.shell_settings import Variable
 from remedy.node.paths import NodePath
 from remedy.node.reads import text_of
-from remedy.resources.shell_env.places import Place, has_word
+from remedy.resources.shell_env.places import Place
 
 
 def _real_text(file: NodePath) -> str:
@@ -35,36 +35,42 @@ def _moves(real: str, planned: str) -> dict[int, int]:
     return moves
 
 
-def _differences(place: Place) -> list[tuple[NodePath, set[str], set[str]]]:
-    """The lines that go from each start-up file and those that come, without what shell_env itself mends."""
-    found = []
-    for file in place.startup_files():
-        if file.target in place.node.seen.planned:
-            old, new = (set(text.split("\n")) for text in (_real_text(file), file.text))
-            mends = {as_it_was(line) for line in new - old if is_mended(line)}
-            gone = {line for line in old - new if as_it_was(line) not in mends}
-            found.append((file, gone, {line for line in new - old if not is_mended(line)}))
-    return found
+def _edited_files(place: Place) -> list[NodePath]:
+    return [file for file in place.startup_files() if file.target in place.node.seen.planned]
 
 
 def loses_hooks(place: Place) -> bool:
-    return any(is_hook(line) for _, gone, _ in _differences(place) for line in gone)
+    lines = ((line, file) for file in _edited_files(place) for line in _real_text(file).split("\n"))
+    return any(is_hook(line) and line not in file.text for line, file in lines)
+
+
+def _said_of(text: str, name: str) -> list[tuple[Mention, str, str]]:
+    """Each word that sets or unsets the variable, and its line as that was before any mending."""
+    lines = text.split("\n")
+    return [
+        (each, text[each.word], as_it_was(lines[each.lines[0] - 1]))
+        for each in (mentions_in(text) if name in text else ())
+        if each.name == name and (each.assigns or each.unsets)
+    ]
+
+
+def _texts(text: str, name: str) -> list[tuple[str, str]]:
+    return [(word, line) for _, word, line in _said_of(text, name)]
 
 
 def is_edited(place: Place, name: str) -> bool:
-    lines = (line for _, gone, come in _differences(place) for line in gone | come if not is_hook(line))
-    return any(has_word(line, name) for line in lines)
+    return any(_texts(_real_text(file), name) != _texts(file.text, name) for file in _edited_files(place))
 
 
 def untried_lines(place: Place, wish: Variable) -> list[tuple[NodePath, int, bool]]:
     """Planned lines that go against the wish, and whether each is new, rather than one that was mended."""
     found = []
-    for file, gone, come in _differences(place):
-        lines = file.text.split("\n")
-        for each in mentions_in(file.text) if come else ():
-            said = re.sub("[\"']", "", file.text[each.word])
+    for file in _edited_files(place):
+        real = _real_text(file)
+        tried, known = _texts(real, wish.name), set(map(as_it_was, real.split("\n")))
+        for each, word, line in _said_of(file.text, wish.name):
+            said = re.sub("[\"']", "", word)
             agrees = each.unsets if wish.value is None else said == f"{wish.name}={wish.value}"
-            line = lines[each.lines[0] - 1]
-            if each.name == wish.name and (each.assigns or each.unsets) and not agrees and line in come:
-                found.append((file, each.lines[0], line not in map(as_it_was, gone)))
+            if not agrees and (word, line) not in tried:
+                found.append((file, each.lines[0], line not in known))
     return found

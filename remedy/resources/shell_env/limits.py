@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 from remedy.facts.parts import get_or
+from remedy.facts.shell import is_in_a_container
 from remedy.facts.system import MOUNTS, shared_path
 from remedy.formats.secrets import is_secret_name, secret_lines
 from remedy.formats.shell_settings import Settings
@@ -20,17 +21,13 @@ from remedy.resources.shell_env.places import HOOKED_SHELLS, Place, System, shel
 _CONTAINERS_OWN = Contents("/proc/1/environ")
 
 
-def _is_in_a_container(place: Place) -> bool:
-    return "docker" in str(place.node.variables.get("ansible_connection"))
-
-
 def limit_reads(place: Place) -> Iterator[Read[Any]]:
-    yield _CONTAINERS_OWN if _is_in_a_container(place) else MOUNTS
+    yield _CONTAINERS_OWN if is_in_a_container(place.node) else MOUNTS
 
 
 def limits(place: Place, own: Settings) -> Iterator[Finding]:
     node, account = place.node, account_of(place.node, place.user)
-    if _is_in_a_container(place):
+    if is_in_a_container(place.node):
         yield Note("plain `docker exec` reads no start-up file: use `bash -lc`, or the container's env")
         given = dict(
             pair.partition("=")[::2] for pair in (get_or(node, _CONTAINERS_OWN, None) or "").split("\0")
@@ -61,7 +58,7 @@ def refuse_secrets(place: System, own: Settings) -> None:
 
 def shared_as(place: Place) -> str | None:
     """The settings file's name on a network file system."""
-    return None if _is_in_a_container(place) else shared_path(place.node, place.settings_file.target.path)
+    return None if is_in_a_container(place.node) else shared_path(place.node, place.settings_file.target.path)
 
 
 def refuse_values_by_node(place: Place, own: Settings, written: Container[str]) -> None:

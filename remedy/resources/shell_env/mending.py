@@ -18,7 +18,16 @@ from remedy.node.outcomes import Edit, Problem
 from remedy.node.paths import NodePath
 from remedy.node.reads import MatchingContents
 from remedy.resources.shell_env.edited import line_now, untried_lines
-from remedy.resources.shell_env.places import BASH_FILES, SYSTEM_ZSH, ZSH_FILES, Home, Place, System, update
+from remedy.resources.shell_env.places import (
+    BASH_FILES,
+    SYSTEM_ZSH,
+    ZSH_FILES,
+    Home,
+    Place,
+    System,
+    has_word,
+    update,
+)
 from remedy.resources.shell_env.trials import Started, Trial
 
 _OTHERS_FILES = [
@@ -41,7 +50,8 @@ class _Shell:
     def __init__(self, place: Place, trial: Trial, variables: dict[str, str]) -> None:
         self.place, self.trial, self.variables = place, trial, variables
         self.home = Home(place.node, trial.account.name)
-        self.trace = place.node.get(trial.traced_without(place)).stderr
+        ran = place.node.get(trial.traced_without(place))
+        self.trace, self.is_untraced = ran.stderr, ran.missing
         self.steps = steps_of(self.trace, trial.account.home)
         self.anchors: list[Step | None] = []
         stack: list[Step] = []
@@ -153,13 +163,14 @@ class Mending:
                     value = None if effect == "unsets" else _UNKNOWN
                     foreign.append((shell, number))
             is_exported = wanted is None or name in shell.variables
+            is_enough &= not shell.is_untraced
             is_enough &= (value == wanted and is_exported) or (value is None and not shell.trial.is_primary)
         if _is_single(wish):
             self._untried.append((wish.variable, text))
             is_enough &= wanted is None or not any(
                 new for _, _, new in untried_lines(self.place, wish.variable)
             )
-        if not (is_enough and self._shells):
+        if not (is_enough and any(shell.trial.is_primary for shell in self._shells)):
             self.needs_settings.add(name)
             self.outvotes |= bool(foreign) or at_first not in (None, wanted)
             for shell, number in foreign:
@@ -221,6 +232,11 @@ class Mending:
 
     def _place_hooks(self, shell: _Shell) -> None:
         """A later hook goes to the end of its file, unless the shell leaves the file before that."""
+        if shell.is_untraced and shell.trial.kind == "sh -l":  # a small image has no bash to trace with
+            profile = shell.home.dot(".profile")
+            if any(has_word(profile.text, name) for name in self.needs_settings):
+                self._hooks[profile.target.path, None] = profile
+            self.outvotes = True
         waiting: Step | None = None
         cause = ""
         for number, (step, anchor) in enumerate(zip(shell.steps, shell.anchors, strict=True)):

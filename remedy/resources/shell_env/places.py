@@ -240,8 +240,9 @@ class System(Place):
     def homes(self, own: Settings) -> list[Home]:
         login, others = Home(self.node, None), self.other_homes()
         # Accounts with stock files are alike, if their shell is the same.
-        samples = {shell_of(home.account): home for home in (*reversed(others), login)}
-        return [login, *(home for home in others if home in samples.values() or home.may_differ(own))]
+        alike = [home for home in (*reversed(others), login) if not home.may_differ(own)]
+        samples = {shell_of(home.account): home for home in alike}.values()
+        return [login, *(home for home in others if home in samples or home not in alike)]
 
     def other_homes(self) -> list[Home]:
         """Of the accounts in /etc/passwd, and of a directory's that have a folder in /home."""

@@ -13,6 +13,7 @@ from remedy.facts.shell import (
     QUIET,
     START_SECONDS,
     environment_command,
+    is_in_a_container,
     login_command,
     printed_environment,
     session_command,
@@ -76,7 +77,8 @@ def _trials(home: Home, whose: str) -> Iterator[Trial]:
         argv = account.shell if shell == "zsh" else shell, f"{flag}c", PRINT_ENVIRONMENT
         stdin = PRINT_ENVIRONMENT + "\n" if flag == "-i" else ""
         command = session_command(node, home.user, argv, env=QUIET | quiet, stdin=stdin)
-        yield Trial(kind, kind + whose, account, command, shell == ("zsh" if kinds else "bash"))
+        is_primary = shell == login_shell or login_shell not in HOOKED_SHELLS or is_in_a_container(node)
+        yield Trial(kind, kind + whose, account, command, is_primary)
 
 
 def started(place: Place, trials: Sequence[Trial]) -> Started:
