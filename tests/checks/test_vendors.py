@@ -79,6 +79,7 @@ def test_ascend(lab, remedy):
     assert "hccn_tool is not installed" in said(result, one, 2)
 
 
+@pytest.mark.slow
 def test_links_inside_a_super_pod_and_on_ascend_950(lab, remedy):
     one, two = nodes = lab.start(2)
     for node in nodes:

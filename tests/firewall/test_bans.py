@@ -141,13 +141,8 @@ def in_firewalld(pair):
     return "firewall-cmd --reload"
 
 
-@pytest.mark.parametrize(
-    "set_up",
-    [
-        in_nftables,
-        *(pytest.param(each, marks=pytest.mark.slow) for each in (in_iptables, in_ufw, in_firewalld)),
-    ],
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("set_up", [in_iptables, in_nftables, in_ufw, in_firewalld])
 def test_a_running_ban_stays_and_so_does_one_that_is_only_saved(pair, set_up):
     reload = set_up(pair)
     pair.run("apply", ALL)
@@ -160,3 +155,67 @@ def test_a_running_ban_stays_and_so_does_one_that_is_only_saved(pair, set_up):
     pair.sh(reload)
     assert pair.reached() == set(PORTS)
     pair.run("audit", "ports: 6174-6175, group: peers", ALL)
+
+
+ANYONE = "ports: [6174, 60000]"
+
+
+def peer_banned_in_iptables(pair):
+    pair.server.enable_persistence()
+    pair.sh(f"""iptables -N f2b; iptables -A f2b -s {pair.peer.address} -j REJECT; iptables -A INPUT -j f2b
+        {closed()} netfilter-persistent save""")
+    return "iptables -F; netfilter-persistent start"
+
+
+def peer_banned_in_nftables(pair):
+    rules = f"ip saddr {{ 192.0.2.1, {pair.peer.address} }} reject  # abuse\n        reject"
+    pair.server.write("/etc/nftables.conf", NFT % rules)
+    pair.sh("nft -f /etc/nftables.conf")
+    return "nft -f /etc/nftables.conf"
+
+
+def peer_banned_in_ufw(pair):
+    pair.sh(f"ufw allow 22/tcp; ufw reject from {pair.peer.address}; ufw --force enable")
+    return "ufw reload"
+
+
+def peer_banned_in_firewalld(pair):
+    pair.server.start_firewalld()
+    pair.sh(f"""firewall-cmd --add-rich-rule='rule family=ipv4 source address={pair.peer.address} reject'
+        firewall-cmd --runtime-to-permanent""")
+    return "firewall-cmd --reload"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "set_up", [peer_banned_in_iptables, peer_banned_in_nftables, peer_banned_in_ufw, peer_banned_in_firewalld]
+)
+def test_anyone_is_not_a_banned_address_unless_a_task_names_it(pair, set_up):
+    reload = set_up(pair)
+    applied = pair.run("apply", ANYONE)
+    assert "bans of addresses stay in force" in messages(applied)
+    assert "/" not in applied.diffs()[0].replace("/etc/", "")  # behind the ban, it leaves no address out
+    assert (pair.reached(), pair.reached(pair.lab)) == (set(), {6174, 60000})
+    pair.run("apply", f"ports: 6174, sources: {pair.peer.address}")
+    pair.sh(reload)
+    assert (pair.reached(), pair.reached(pair.lab)) == ({6174}, {6174, 60000})
+    pair.run("audit", ANYONE)
+
+
+@pytest.mark.slow
+def test_an_opening_for_anyone_gives_way_to_a_ban_that_it_must_stand_ahead_of(pair):
+    """The rule is as an earlier release made it."""
+    pair.server.enable_persistence()
+    pair.sh(f"""iptables -A INPUT -p tcp -m multiport --dports 6174,60000 \\
+            -m comment --comment remedy -j ACCEPT
+        iptables -A INPUT -p tcp --dport 6174 -j REJECT
+        iptables -A INPUT -s {pair.peer.address} -j REJECT
+        {closed()} netfilter-persistent save""")
+    assert pair.reached() == {6174, 60000}
+
+    def effect():
+        for _ in ("running", "saved"):
+            assert (pair.reached(), pair.reached(pair.lab)) == (set(), {6174, 60000})
+            pair.sh("iptables -F; netfilter-persistent start")
+
+    pair.converges(ANYONE, effect=effect)

@@ -13,13 +13,14 @@ from typing import TYPE_CHECKING, NamedTuple
 from remedy.formats.firewall.openings import Opening, Openings
 from remedy.formats.firewall.regions import Box, Region
 from remedy.formats.firewall.routes import Way
-from remedy.formats.firewall.rules import TAG, Rule
+from remedy.formats.firewall.rules import LATE, TAG, Rule
 from remedy.formats.firewall.spans import ANYONE, NONE, Spans, addresses, blocks, port_words, ports
 
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
 
 PRIORITY = -32768  # the first that firewalld has
+LATE_PRIORITY = 1  # the first behind the rules that have none
 _LIST_HEADER = "# The rich rules that remedy made in this zone. It changes no other.\n"
 _LISTED = re.compile(rf"^({TAG.pattern}) (tcp|udp) ([\d-]+) (anyone|[\da-f.:]+/\d+)\s*$", re.MULTILINE)
 
@@ -28,13 +29,16 @@ class RichRule(NamedTuple):
     protocol: str
     ports: str
     source: str  # a block, or "anyone"
+    late: bool = False
 
     @property
     def box(self) -> Box:
         return ANYONE if self.source == "anyone" else addresses([self.source]), ports([self.ports])
 
     def text(self, *, prioritised: bool) -> str:
-        words = ["rule", f'priority="{PRIORITY}"'] if prioritised else ["rule"]
+        words = (
+            ["rule", f'priority="{LATE_PRIORITY if self.late else PRIORITY}"'] if prioritised else ["rule"]
+        )
         if self.source != "anyone":
             words.append(f'family="ipv{6 if ":" in self.source else 4}"')
             words += [] if self.source.endswith("/0") else [f'source address="{self.source}"']
@@ -52,7 +56,7 @@ Entry = tuple[str, RichRule]  # with its tag
 
 def entries_of(openings: Openings) -> list[Entry]:
     return [
-        (opening.tag, RichRule(opening.protocol, word, source))
+        (opening.tag, RichRule(opening.protocol, word, source, LATE in opening.tag))
         for opening in openings.unplaced()
         for peers, spans in opening.boxes(keep_anyone=True)
         for source in (["anyone"] if peers == ANYONE else blocks(peers))
@@ -65,11 +69,14 @@ def openings_of(entries: Iterable[Entry]) -> Openings:
 
 
 def parse_list(text: str) -> list[Entry]:
-    return [(tag, RichRule(*rule)) for tag, *rule in _LISTED.findall(text)]
+    return [
+        (tag, RichRule(protocol, spans, source, LATE in tag))
+        for tag, protocol, spans, source in _LISTED.findall(text)
+    ]
 
 
 def list_text(entries: Iterable[Entry]) -> str:
-    lines = "".join(f"{tag} {' '.join(rule)}\n" for tag, rule in dict.fromkeys(entries))
+    lines = "".join(f"{tag} {' '.join(rule[:3])}\n" for tag, rule in dict.fromkeys(entries))
     return lines and _LIST_HEADER + lines
 
 
@@ -119,12 +126,16 @@ def _rich_rules(zone: Element) -> Iterator[tuple[RichRule, bool]]:
     for rule in zone.findall("rule"):
         parts = {part.tag: part.attrib for part in rule}
         priority = rule.get("priority", "0")
-        if parts.keys() - {"source"} == {"port", "accept"} and priority in ("0", str(PRIORITY)):
+        if parts.keys() - {"source"} == {"port", "accept"} and priority in (
+            "0",
+            str(PRIORITY),
+            str(LATE_PRIORITY),
+        ):
             whole = {"ipv4": "0.0.0.0/0", "ipv6": "::/0"}.get(rule.get("family", ""), "anyone")
             source, port = parts.get("source", {"address": whole}), parts["port"]
             if "invert" not in source:
                 found = RichRule(port.get("protocol", ""), port.get("port", ""), source.get("address", ""))
-                yield found, priority != "0"
+                yield found._replace(late=priority == str(LATE_PRIORITY)), priority != "0"
 
 
 def default_zone(configuration: str) -> str:

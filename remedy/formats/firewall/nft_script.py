@@ -10,8 +10,8 @@ from typing import NamedTuple
 from remedy.formats.firewall.nftables import FAMILY_PEERS
 from remedy.formats.firewall.openings import Opening, Openings
 from remedy.formats.firewall.regions import Region
-from remedy.formats.firewall.rules import PUBLISHED, TAG, Rule
-from remedy.formats.firewall.spans import IPV4, IPV6, Spans, addresses, blocks, port_words, ports
+from remedy.formats.firewall.rules import ANY, PUBLISHED, TAG, Rule
+from remedy.formats.firewall.spans import IPV4, IPV6, NONE, Spans, addresses, blocks, port_words, ports
 
 _FAMILY = r"(?:(ip|ip6|inet|netdev|arp|bridge)\s+)?"
 _VALUES = r"(\{[^{}]*\}|[\w.:/-]+)"
@@ -22,6 +22,9 @@ _OWN = re.compile(
     rf'accept comment "({TAG.pattern})"'
 )
 _DROP = re.compile(r"\b(tcp|udp|th)\s+dport\s+(\{[^{}]*\}|[$@\w-]+)[^;\n{}]*?\b(?:drop|reject)\b")
+_STATEMENT = re.compile(r"(?:\{[^{}]*\}|[^;\n{}])+;?|\}")
+_MAY_BLOCK = re.compile(r"\b(?:drop|reject|jump|goto|return|queue|vmap)\b|^\}")
+_SOURCE_DROP = re.compile(r"\bsaddr\s+(\{[^{}]*\}|[$@\w.:/-]+).*\b(?:drop|reject)\b", re.DOTALL)
 _COMMENT_OR_STRING = re.compile(r'#[^\n]*|"[^"\n]*"')
 _LANDMARK = re.compile(
     rf"\btable\s+{_FAMILY}([^\s{{;]+)\s*\{{|\bchain\s+([^\s{{;]+)\s*\{{"
@@ -51,6 +54,13 @@ def _set(words: list[str]) -> str:
 
 def _words(values: str) -> list[str]:
     return values.strip("{}").replace(",", " ").split()
+
+
+def _includes(values: str, local: Spans) -> bool:
+    try:
+        return bool(addresses(_words(values)) & local)
+    except ValueError:  # a name
+        return False
 
 
 class _Own(NamedTuple):
@@ -118,8 +128,11 @@ class Script:
     def openings(self, where: Where) -> Openings:
         return Openings.of(own.opening for own in self._own if own.where == where)
 
-    def with_openings(self, where: Where, openings: Openings) -> str:
-        """The text with these at the top of the chain, in place of those that it had."""
+    def with_openings(self, where: Where, openings: Openings, local: Spans = NONE) -> str:
+        """The text with these at the top of the chain, in place of those that it had.
+
+        Those for anyone stand behind the bans of addresses. `local` has the node's own.
+        """
         text = self.text
         for own in reversed(self._own):
             if own.where == where:
@@ -129,10 +142,22 @@ class Script:
                 ):
                     end = rest.end()
                 text = text[:start] + text[end:]
-        rules = [rule for opening in openings for rule in statements(opening, where[0])]
-        return Script(text, self._within)._adding(where, rules) if rules else text
+        for late in (True, False):
+            chosen = (opening for opening in openings if (opening.kind == ANY) == late)
+            if rules := [rule for opening in chosen for rule in statements(opening, where[0])]:
+                text = Script(text, self._within)._adding(where, rules, local if late else None)
+        return text
 
-    def _adding(self, where: Where, rules: list[str]) -> str:
+    def _behind_bans(self, at: int, local: Spans) -> int:
+        """The end of the last drop of some addresses that no other block stands ahead of."""
+        for statement in _STATEMENT.finditer(self._bare, at):
+            if (ban := _SOURCE_DROP.search(statement[0])) and not _includes(ban[1], local):
+                at = statement.end()
+            elif _MAY_BLOCK.search(statement[0]) and not re.search(r"ct state .*invalid", statement[0]):
+                break
+        return at
+
+    def _adding(self, where: Where, rules: list[str], behind_bans: Spans | None) -> str:
         text, body = self.text, self._bodies.get(where)
         newline = "\r\n" if "\r\n" in text else "\n"
         if body is None:
@@ -140,12 +165,13 @@ class Script:
             return text + ("" if text.endswith("\n") else newline) + lines
         header = _HEADER.match(self._bare, body)
         assert header
-        at = len(self._bare[: header.end()].rstrip())
+        at = header.end() if behind_bans is None else self._behind_bans(header.end(), behind_bans)
+        at = len(self._bare[:at].rstrip())
         line_end = self._bare.find("\n", at) + 1
         if not line_end or self._bare[at:line_end].strip():
             return text[:at] + "".join(f" {rule};" for rule in rules) + text[at:]
         line = text[text.rfind("\n", 0, at) + 1 : at]
-        indent = line[: len(line) - len(line.lstrip())] + ("\t" if "{" in line else "")
+        indent = line[: len(line) - len(line.lstrip())] + ("\t" if line.count("{") > line.count("}") else "")
         return text[:line_end] + "".join(indent + rule + newline for rule in rules) + text[line_end:]
 
     def _is_statement(self, match: re.Match[str]) -> bool:

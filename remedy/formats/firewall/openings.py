@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from remedy.formats.firewall.regions import Box, Region
-from remedy.formats.firewall.rules import ALL, PUBLISHED, Rule
+from remedy.formats.firewall.rules import ALL, ANY, PUBLISHED, Rule
 from remedy.formats.firewall.spans import ALL_PORTS, ANYONE, FAMILIES, Spans, blocks, port_words
 from remedy.formats.firewall.walk import Walk
 from remedy.formats.values import PartlyCompared
@@ -24,6 +24,10 @@ class Opening(NamedTuple):
     @property
     def owner(self) -> str:
         return self.tag.partition("+")[0]
+
+    @property
+    def kind(self) -> str:
+        return next((kind for kind in (ALL, ANY) if kind in self.tag), "")
 
     def rules(self) -> Iterator[Rule]:
         for peers, ports in self.region.boxes:
@@ -74,6 +78,8 @@ class Openings(PartlyCompared, frozen=True):
             if alike(opening) and opening.at <= new.at:
                 missing -= opening.region
         places = [each.at for each in (*self, *formerly) if alike(each) and each.at <= new.at]
+        if new.kind == ANY:  # its like may stand ahead of a ban
+            places = []
         rest = self.changed(lambda each: each.region - missing if alike(each) else each.region)
         return Openings.of([*rest, new._replace(at=max(places, default=new.at), region=missing)])
 

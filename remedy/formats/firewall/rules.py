@@ -16,6 +16,8 @@ TCP_FLAGS = {"fin": 1, "syn": 2, "rst": 4, "psh": 8, "ack": 16, "urg": 32, "ecn"
 # Whose a rule is (`remedy` or `remedy:GROUP`), and what kind of opening.
 TAG = re.compile(r"remedy(?::[\w.-]+)?(?:\+[a-z]+)*", re.ASCII)
 ALL = "+all"  # made for `ports: all`, so it gives way to bans
+ANY = "+anyone"  # made for no sources in particular, so it gives way to bans of addresses
+LATE = "+late"  # in firewalld, behind the zone's own rules
 PUBLISHED = "+published"  # for ports that NAT sends on, in both directions
 
 Stage = Literal["first", "later", "reply"]

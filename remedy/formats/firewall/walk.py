@@ -6,6 +6,7 @@ A match that cannot be judged (a rate, a time of day) is followed both ways: wha
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
 
 from msgspec import Struct, field
 
@@ -20,10 +21,22 @@ Path = tuple[Rule, ...]  # a rule, after the jumps that led to it
 Traffic = Sequence[tuple[Packet, Sequence[Box]]]
 
 
+class Drop(NamedTuple):
+    """A packet that meets a rule which drops it. A policy has no path."""
+
+    path: Path
+    packet: Packet
+    chains: Mapping[str, Sequence[Rule]]
+
+
+Counts = Callable[[Drop], bool]
+
+
 class Walk(Struct):
     chains: Mapping[str, Sequence[Rule]]
-    counts: Callable[[Path], bool] | None = None  # with it, packets pass the policy and the other drops
+    counts: Counts | None = None  # with it, packets pass the drops that do not count
     passed: list[Box] = field(default_factory=list)  # what met one of those
+    passed_by: str = ""  # the first of them
     dropped: list[Box] = field(default_factory=list)
     cause: str = ""  # the first rule or policy that dropped something
     # For each chain, the first rule past which an accept might come too late.
@@ -69,7 +82,12 @@ class Walk(Struct):
                 self.marks |= rule.marks
                 self.untracked |= rule.action == "untrack"
                 continue
-            if rule.action == "drop" and self.counts and not self.counts((*path, rule)):
+            if (
+                rule.action == "drop"
+                and self.counts
+                and not self.counts(Drop((*path, rule), packet, self.chains))
+            ):
+                self.passed_by = self.passed_by or rule.text
                 self.passed += hit
                 continue
             known_drops = len(self.dropped)
@@ -99,14 +117,14 @@ def walk(
     chains: Mapping[str, Sequence[Rule]],
     hook: Hook,
     traffic: Traffic,
-    counts: Callable[[Path], bool] | None = None,
+    counts: Counts | None = None,
 ) -> Walk:
     result = Walk(chains, counts)
     for packet, boxes in traffic:
         if not hook.sees(packet):
             continue
         if boxes and (undecided := result.through(hook.chain, packet, boxes)) and hook.drops:
-            if counts:
+            if counts and not counts(Drop((), packet, chains)):
                 result.passed += undecided
             else:
                 result.drop(undecided, f"the policy of chain {hook.chain}")

@@ -11,9 +11,9 @@ from typing import Any
 
 from remedy.formats.firewall import firewalld
 from remedy.formats.firewall.firewalld import Entry, RichRule, entries_of, list_text, openings_of
-from remedy.formats.firewall.openings import Chain, Openings, box_of, separate
+from remedy.formats.firewall.openings import Chain, Opening, Openings, box_of, separate
 from remedy.formats.firewall.regions import Box, Region
-from remedy.formats.firewall.rules import Rule, Table
+from remedy.formats.firewall.rules import ALL, LATE, Rule, Table
 from remedy.formats.firewall.spans import Spans
 from remedy.formats.firewall.walk import Walk
 from remedy.node.changes import Change, Step
@@ -22,9 +22,10 @@ from remedy.node.outcomes import Edit
 from remedy.node.reads import Call, Contents, MatchingContents, Read
 from remedy.node.view import View
 from remedy.resources.firewall.firewalld_scripts import AT_RUN_TIME, PERMANENTLY, WRITE_LIST
+from remedy.resources.firewall.goal import Goal
 from remedy.resources.firewall.places import Kept, Layer, Live, OwnRules, Place, cause_of, script
 from remedy.resources.firewall.survey import Site, tables, ways
-from remedy.resources.firewall.wishes import Goal, without
+from remedy.resources.firewall.wishes import without
 
 LISTS = MatchingContents("/etc/firewalld/remedy-*")
 _CONFIGURATION = Contents("/etc/firewalld/firewalld.conf")
@@ -40,21 +41,34 @@ class Zone(Place, frozen=True):
     zone: str
 
     @property
+    def late(self) -> bool:
+        return self.chain.endswith("_post")
+
+    @property
+    def tag_suffix(self) -> str:
+        return LATE if self.late else ""
+
+    @property
     def label(self) -> str:
-        return f"firewalld zone {self.zone}{' (IPv6)' if self.family == 'ip6' else ''}"
+        ipv6 = " (IPv6)" if self.family == "ip6" else ""
+        return f"firewalld zone {self.zone}{ipv6}{', behind its own rules' if self.late else ''}"
+
+    def entries(self, node: View) -> tuple[Entry, ...]:
+        return tuple(entry for entry in _listed(node, self.zone) if entry[1].late == self.late)
 
     def separate(self, node: View, table: Table) -> Chain:
-        return _separated(table, self.chain, _listed(node, self.zone))
+        return _separated(table, self.chain, self.entries(node))
 
     def place_for(self, node: View, walk: Walk) -> int:
         # firewalld sets the order: a rule cannot be moved up.
-        return max((opening.at for opening in self.observe(node)), default=super().place_for(node, walk))
+        return max((opening.at for opening in self.observe(node)), default=0)
 
     def change(self, node: View, before: Openings, after: Openings) -> Change:
         peers = tables(node)[self.site].peers
         running = {(rule.protocol, box_of(rule, peers)) for rule in self.found(node).own}
-        old = [entry for entry in _listed(node, self.zone) if _key(entry[1], peers) in running]
-        steps = _steps(node, self.zone, self.family, old, after, self.chain.endswith("_pre"))
+        old = [entry for entry in self.entries(node) if _key(entry[1], peers) in running]
+        kind = f"{self.family}-late" if self.late else self.family
+        steps = _steps(node, self.zone, kind, old, after, not self.chain.endswith("_allow"))
         return Change(steps=steps, notes=cause_of(after))
 
 
@@ -190,14 +204,26 @@ def _zones(node: View, site: Site, table: Table) -> list[Zone]:
 
 
 def places(node: View, site: Site, table: Table) -> list[Zone]:
-    return [zone for zone in _zones(node, site, table) if _listed(node, zone.zone)]
+    zones = _zones(node, site, table)
+    return [zone for zone in (*zones, *_late(zones)) if zone.entries(node)]
 
 
-def layers(node: View, site: Site, table: Table) -> Iterator[Layer]:
+def _late(zones: Sequence[Zone]) -> list[Zone]:
+    return [
+        Zone(*zone.site, zone.chain.removesuffix("_pre") + "_post", zone.zone)
+        for zone in zones
+        if zone.chain.endswith("_pre")
+    ]
+
+
+def layers(node: View, site: Site, table: Table, *, late: bool) -> Iterator[Layer]:
+    """`late` first tries behind the zone's own rules, where tomorrow's bans win too."""
+
     def options(walk: Walk) -> list[list[Zone]]:
         blocked = walk.blocked
         entered = {zone: Region.of(walk.entered.get(zone.chain.rpartition("_")[0], ())) for zone in zones}
-        return [[zone for zone in zones if blocked & entered[zone]]]
+        chosen = [zone for zone in zones if blocked & entered[zone]]
+        return [_late(chosen), chosen] if late else [chosen]
 
     if zones := _zones(node, site, table):
         yield Layer(options)
@@ -205,7 +231,8 @@ def layers(node: View, site: Site, table: Table) -> Iterator[Layer]:
 
 def save(goal: Goal, live: Live) -> Iterator[Edit | Kept]:
     node = goal.node
-    wanted = {zone: list(goal.trimmed(node.state(PermanentZone(zone)))) for zone in _lists(node)}
+    wanted = {zone: goal.trimmed(node.state(PermanentZone(zone))) for zone in _lists(node)}
+    added: dict[str, list[Opening]] = defaultdict(list)
     for place, openings in live.items():
         if not isinstance(place, Zone):
             continue
@@ -215,11 +242,12 @@ def save(goal: Goal, live: Live) -> Iterator[Edit | Kept]:
             # NetworkManager binds interfaces without a trace in the files, so the running zone counts too.
             for name in {place.zone, *firewalld.zones_of(peers, ways(node), zones, default)} & zones.keys():
                 if name == place.zone or not zones[name].accepts_all:
-                    wanted.setdefault(name, list(node.state(PermanentZone(name)))).append(opening)
+                    wanted.setdefault(name, node.state(PermanentZone(name)))
+                    added[name].append(opening)
         yield Kept(place)
     for name in sorted(wanted):
-        openings = Openings.of(wanted[name])
-        if openings and any(wish.kind for wish in goal.to_open):
+        openings = goal.joined(wanted[name], Openings.of(added[name]))
+        if openings and goal.opening(ALL):
             openings = without(openings, goal.bans_to_come(_permanent_drops(node, name)))
         yield Edit(PermanentZone(name), openings)
 

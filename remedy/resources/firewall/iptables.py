@@ -16,6 +16,7 @@ from remedy.node.outcomes import Edit
 from remedy.node.paths import NodePath
 from remedy.node.reads import Call, Program, Read
 from remedy.node.view import View
+from remedy.resources.firewall.goal import Goal
 from remedy.resources.firewall.places import (
     Kept,
     Live,
@@ -27,7 +28,6 @@ from remedy.resources.firewall.places import (
     unless_enabled,
 )
 from remedy.resources.firewall.survey import VERSIONS, program
-from remedy.resources.firewall.wishes import Goal
 
 # Path, family, and the service that loads it.
 FILES = (

@@ -10,14 +10,18 @@ from typing import Any
 
 from remedy.formats.firewall.nft_script import Script, Where, statements
 from remedy.formats.firewall.openings import Openings
+from remedy.formats.firewall.routes import LOOPBACK
+from remedy.formats.firewall.spans import Spans
 from remedy.node.changes import Change, Step
 from remedy.node.errors import TaskError
 from remedy.node.outcomes import Edit
 from remedy.node.paths import NodePath
 from remedy.node.reads import Call, Matches, Read
 from remedy.node.view import View
+from remedy.resources.firewall.goal import Goal
 from remedy.resources.firewall.places import Kept, Live, Place, cause_of, script, unless_enabled
-from remedy.resources.firewall.wishes import Goal, without
+from remedy.resources.firewall.survey import ways
+from remedy.resources.firewall.wishes import without
 
 FILES = ("/etc/nftables.conf", "/etc/sysconfig/nftables.conf")
 MAX_INCLUDE_DEPTH = 16  # nft's own limit
@@ -84,6 +88,7 @@ def save(goal: Goal, live: Live) -> Iterator[Edit | Kept]:
     unsaved: dict[Where, Place] = {
         (place.family, place.table, place.chain): place for place in live if place.tool != "iptables-legacy"
     }
+    local = Spans.union(way.peers for way in ways(node) if way.interface == "lo") - LOOPBACK
     for main in FILES:
         files = list(_with_includes(node, main, (), 0))
         bans = goal.bans_to_come([rule for file, at in files for rule in _script(file.text, at).drops()])
@@ -93,12 +98,12 @@ def save(goal: Goal, live: Live) -> Iterator[Edit | Kept]:
                 place = unsaved.pop(where, None)
                 openings = goal.trimmed(found.openings(where))
                 if place:
-                    openings = Openings.of([*openings, *live[place]])
+                    openings = goal.joined(openings, live[place])
                     yield Kept(place, unless_enabled(node, "nftables", main))
                 openings = without(openings, bans)
                 # A rule that was dead may have been loaded from here, so it moves here too.
                 if openings != found.openings(where) or (place and node.state(place).cause):
-                    found = _script(found.with_openings(where, openings), within)
+                    found = _script(found.with_openings(where, openings, local), within)
             if found.text != file.text:
                 yield from file.write(found.text)
 

@@ -37,6 +37,10 @@ class Place(OwnRules, frozen=True):
     def site(self) -> Site:
         return Site(self.tool, self.family, self.table)
 
+    @property
+    def tag_suffix(self) -> str:
+        return ""
+
     def found(self, node: View) -> Chain:
         table = tables(node).get(self.site)
         if table is None:

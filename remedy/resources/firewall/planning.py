@@ -3,23 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from functools import reduce
+from functools import partial, reduce
 from operator import or_
 
 from msgspec.structs import replace
 
+from remedy.formats.firewall.bans import bans_addresses
 from remedy.formats.firewall.openings import Opening, Openings
 from remedy.formats.firewall.regions import Box, Region
-from remedy.formats.firewall.rules import PUBLISHED, Hook, Table
+from remedy.formats.firewall.rules import ALL, ANY, PUBLISHED, Hook, Table
 from remedy.formats.firewall.spans import Spans, port_words
-from remedy.formats.firewall.walk import Traffic, Walk
+from remedy.formats.firewall.walk import Counts, Traffic, Walk
 from remedy.node.outcomes import Edit, Held, Note, Planned, Problem
 from remedy.resources.firewall import firewalld, iptables, nftables, ufw
 from remedy.resources.firewall.connection import own_connection
+from remedy.resources.firewall.goal import Chains, Goal, walked
 from remedy.resources.firewall.listeners import listening
 from remedy.resources.firewall.places import Kept, Layer, Place, chains_with_tags
 from remedy.resources.firewall.survey import Site, tables
-from remedy.resources.firewall.wishes import Chains, Goal, Wish, walked
+from remedy.resources.firewall.wishes import Wish
 
 States = dict[Place, Openings]
 
@@ -36,20 +38,27 @@ class Plan:
         for wish in self._opening():
             self._region(wish)
         self.after = {place: goal.trimmed(openings) for place, openings in self.before.items()}
+        for wish in goal.opening(ANY):
+            if self._overridden(wish):  # it is then made anew, behind the bans if that will do
+                self._take_out(wish)
 
     def outcomes(self) -> Iterator[Planned]:
         if takes_away := self.after != self.before:
             self.goal.uphold_other_tasks()
-        exposures: list[Note] = []
+        notes: list[Note] = []
         for wish in self._opening():
             traffic = self._traffic(wish.protocol, self._region(wish).boxes)
-            exposures += self._exposure(wish, traffic) if wish.kind else ()
+            notes += self._exposure(wish, traffic) if wish.kind == ALL else ()
             for site, hook in self._hooks():
                 if cause := self._open(wish, site, hook, traffic):
                     yield Held(
                         f"blocked by {cause}, and no rule of remedy's can get ahead of it; change that"
                     )
                     return
+            if wish.kind == ANY:
+                if banned := self._overridden(wish):
+                    self._take_out(wish, banned)
+                notes += self._left_out(wish, traffic)
         if takes_away and self._shuts_out_own_connection():
             yield Held(
                 "this would shut out remedy's own SSH connection; first open its port to the controller"
@@ -57,7 +66,7 @@ class Plan:
             return
         # A rule that ufw loaded is known by its line in the file, so the running rules change first.
         yield from (Edit(place, openings) for place, openings in self.after.items())
-        yield from exposures
+        yield from dict.fromkeys(notes)
         yield from self._saved()
         yield from self._lost_replies()
 
@@ -67,7 +76,7 @@ class Plan:
     def _region(self, wish: Wish) -> Region:
         """What the wish asks for, less what it leaves banned."""
         bans = self.goal.bans
-        if wish.kind and wish not in bans:
+        if wish.kind == ALL and wish not in bans:
             nothing = dict.fromkeys(self.before, Openings())
             hooks = [(self._chains(site, nothing), hook, self.tables[site]) for site, hook in self._hooks()]
             traffic = self._traffic(wish.protocol, wish.region.boxes)
@@ -76,7 +85,29 @@ class Plan:
                 for chains, hook, table in hooks
             )
             bans[wish] = Region.of(box for region in found for box in region.boxes)
-        return wish.region - bans[wish] if wish.kind else wish.region
+        return wish.region - bans[wish] if wish in bans else wish.region
+
+    def _overridden(self, wish: Wish) -> Region:
+        """The bans of addresses that an opening for anyone stands ahead of."""
+        rest = {place: wish.taken_out_of(openings) for place, openings in self.after.items()}
+        found = Region()
+        for site, hook in self._hooks() if rest != self.after else ():
+            traffic = self._traffic(wish.protocol, wish.region.boxes)
+            before, after = (
+                self._walk(site, hook, traffic, states, counts=bans_addresses)
+                for states in (rest, self.after)
+            )
+            found |= before.blocked - after.blocked
+        return found
+
+    def _take_out(self, wish: Wish, part: Region | None = None) -> None:
+        self.after = {place: wish.taken_out_of(openings, part) for place, openings in self.after.items()}
+
+    def _left_out(self, wish: Wish, traffic: Traffic) -> Iterator[Note]:
+        for site, hook in self._hooks():
+            if ban := self._walk(site, hook, traffic, self.after, counts=wish.counts).passed_by:
+                yield Note(f"bans of addresses stay in force, such as {ban}; `sources` would get past them")
+                return
 
     def _exposure(self, wish: Wish, traffic: Traffic) -> Iterator[Note]:
         """What opening all ports comes to."""
@@ -105,9 +136,9 @@ class Plan:
         names = [name for name in chains_with_tags(table) if all(name != place.chain for place in managed)]
         return [*managed, *(_plain_chain(site, name) for name in names)]
 
-    def _layers(self, site: Site, table: Table, hook: Hook) -> Iterator[Layer]:
+    def _layers(self, wish: Wish, site: Site, table: Table, hook: Hook) -> Iterator[Layer]:
         yield from ufw.layers(site, table, hook)
-        yield from firewalld.layers(self.node, site, table)
+        yield from firewalld.layers(self.node, site, table, late=wish.kind == ANY)
         if hook.kind == "forward" and iptables.DOCKER_USER in table.chains:
             # Docker puts its own rules back at the top of FORWARD whenever it starts.
             yield Layer(lambda _: [[_plain_chain(site, iptables.DOCKER_USER)]])
@@ -120,10 +151,8 @@ class Plan:
         marks, untracked = 0, False
         while True:  # one mark may lead to a rule that sets another
             walks = [self._walk(site, hook, traffic, self.after) for site, hook in hooks]
-            found = (
-                reduce(or_, (walk.marks for walk in walks), marks),
-                untracked or any(w.untracked for w in walks),
-            )
+            bits = reduce(or_, (walk.marks for walk in walks), marks)
+            found = bits, untracked or any(walk.untracked for walk in walks)
             if found == (marks, untracked):
                 return traffic
             marks, untracked = found
@@ -144,9 +173,10 @@ class Plan:
         traffic: Traffic,
         states: States,
         alone: Chains | None = None,
+        counts: Counts | None = None,
     ) -> Walk:
         chains = {**self._chains(site, states), **(alone or {})}
-        return walked(chains, hook, _seen_by(self.tables[site], traffic))
+        return walked(chains, hook, _seen_by(self.tables[site], traffic), counts)
 
     def _blocker(self, protocol: str, boxes: Sequence[Box], states: States) -> str:
         traffic = self._traffic(protocol, boxes)
@@ -155,17 +185,18 @@ class Plan:
 
     def _open(self, wish: Wish, site: Site, hook: Hook, traffic: Traffic) -> str:
         """Returns what still blocks."""
-        real = self._walk(site, hook, traffic, self.after)
+        walk = partial(self._walk, site, hook, traffic, counts=wish.counts)
+        real = walk(self.after)
         if not real.dropped:
             return ""
-        for layer in self._layers(site, self.tables[site], hook):
-            blocked = self._walk(site, hook, traffic, self.after, layer.alone) if layer.alone else real
+        for layer in self._layers(wish, site, self.tables[site], hook):
+            blocked = walk(self.after, layer.alone) if layer.alone else real
             for places in layer.options(blocked) if blocked.dropped else ():
                 trial = self.after | {place: self._opened(place, wish, hook, blocked) for place in places}
-                tried = self._walk(site, hook, traffic, trial, layer.alone)
+                tried = walk(trial, layer.alone)
                 if not tried.dropped:
                     self.after = trial
-                    real = self._walk(site, hook, traffic, trial) if layer.alone else tried
+                    real = walk(trial) if layer.alone else tried
                     break
         return _cause(site, real) if real.dropped else ""
 
@@ -173,7 +204,7 @@ class Plan:
         node = self.node
         openings = self.after[place] if place in self.after else node.state(place)
         region = self._region(wish).among(self.tables[place.site].peers)
-        new = Opening(place.place_for(node, blocked), wish.tag, wish.protocol, region)
+        new = Opening(place.place_for(node, blocked), wish.tag + place.tag_suffix, wish.protocol, region)
         if hook.kind == "forward":
             published = Region.of((wish.peers, ports) for _, ports in blocked.dropped)
             new = new._replace(tag=wish.tag + PUBLISHED, region=region & published)

@@ -13,16 +13,17 @@ from pydantic import AfterValidator, Field, model_validator
 
 from remedy.facts.address import group_addresses
 from remedy.formats.firewall import spans
-from remedy.formats.firewall.rules import ALL
+from remedy.formats.firewall.rules import ALL, ANY
 from remedy.formats.firewall.spans import ALL_PORTS, ANYONE, NONE, Spans
 from remedy.node.outcomes import Planned
 from remedy.node.reads import Read
 from remedy.node.view import View
 from remedy.resources.base import Resource
 from remedy.resources.firewall import firewalld, iptables, nftables, survey, ufw
+from remedy.resources.firewall.goal import Goal
 from remedy.resources.firewall.places import SERVICES
 from remedy.resources.firewall.planning import Plan
-from remedy.resources.firewall.wishes import PLAIN_TAG, Goal, Wish
+from remedy.resources.firewall.wishes import PLAIN_TAG, Wish
 from remedy.resources.types import AnyCase, Line, OneOrMore, Str
 
 
@@ -80,7 +81,9 @@ class Firewall(Resource):
         None, description="Open to the cluster addresses of this group, and close to those who have left it."
     )
     sources: OneOrMore[Annotated[Str, AfterValidator(_source)]] | None = Field(
-        None, description="Open to these addresses and networks. With neither this nor `group`, to anyone."
+        None,
+        description="Open to these addresses and networks. With neither this nor `group`, to anyone "
+        "whose address no rule bans.",
     )
     state: Literal["open", "absent"] = Field(
         "open",
@@ -101,7 +104,7 @@ class Firewall(Resource):
     def reads(self, node: View) -> Iterator[Read[Any]]:
         yield from survey.FIRST_READS
         files = [SERVICES, firewalld.LISTS, *iptables.file_reads(node), *nftables.file_reads(node)]
-        if self.group or self.state == "absent":
+        if self.group or self.state == "absent" or "all" in self.ports:
             yield from (*files, *ufw.file_reads(node))
         if self.group and self.state == "open":
             group_addresses(node, self.group)
@@ -121,7 +124,7 @@ class Firewall(Resource):
         """The ports, by what their openings' tags end in."""
         named = spans.ports(word for each in self.ports if each != "all" for word in each.split(","))
         if "all" not in self.ports:
-            return {"": named}
+            return {ANY if self.state == "open" and not (self.group or self.sources) else "": named}
         if self.state == "absent":
             return {"": ALL_PORTS}
         return {ALL: ALL_PORTS} | ({"": named} if named else {})

@@ -18,10 +18,10 @@ from remedy.node.outcomes import Edit
 from remedy.node.paths import NodePath
 from remedy.node.reads import Read, text_of
 from remedy.node.view import View
+from remedy.resources.firewall.goal import Goal
 from remedy.resources.firewall.iptables import DOCKER_USER, IptablesChain, save_in
 from remedy.resources.firewall.places import Kept, Layer, Live, Place
 from remedy.resources.firewall.survey import VERSIONS, Site, tables
-from remedy.resources.firewall.wishes import Goal
 
 _parsed = lru_cache(16)(ufw.parse)
 
