@@ -25,7 +25,7 @@ _SKIPPED_FOLDERS = ("group_vars", "host_vars", "vars_plugins", "__pycache__")
 _SKIPPED_SUFFIXES = (".bak", ".cfg", ".md", ".orig", ".pyc", ".pyo", ".retry", ".rpm", ".rst", ".swp", ".txt")
 _YAML_SUFFIXES = (".yml", ".yaml", ".json")
 _HOSTFILE_NAME = re.compile(r"(host|machine|node)[-_]?file|^machines$|^mpd\.hosts$", re.IGNORECASE)
-_YAML_LINE = re.compile(r"""---|%YAML|\{|-\s|\$ANSIBLE_VAULT|[^\s=]+\s*(?<!:):(\s|$)""")
+_YAML_LINE = re.compile(r"""---|%YAML|\{|-\s|[^\s=]+\s*(?<!:):(\s|$)""")
 _SLOTS_LINE = re.compile(r"\S++(\s++(?:slots|max[-_]slots)\s*+=\s*+\w++)*+\s*+(#.*)?", re.IGNORECASE)
 
 
