@@ -125,22 +125,97 @@ def _attempt(call: "Sequence[Any]") -> "Any":
         heartbeat()
 
 
-def _make(steps: "Sequence[Any]") -> "Dict[str, Any]":
+def _make(steps: "Sequence[Any]", report: "Optional[int]" = None) -> "Dict[str, Any]":
+    """Each step that begins is told to `report`, by one byte."""
     value = None
     for index, (do, _) in enumerate(steps):
         try:
+            _tell(report, b".")
             value = _attempt(do)
         except Refused as error:
-            stuck = []
-            for place in range(index, -1, -1):
-                try:
-                    # A `put` that failed did nothing, and its undo would misread another writer's edit.
-                    if steps[place][1] and not (place == index and do[0] == "put"):
-                        _attempt(steps[place][1])
-                except Refused as undo_error:
-                    stuck += [str(undo_error)] if place < index else []
-            return {"error": str(error), "stuck": stuck}
+            return {"error": str(error), "stuck": _take_back(steps[: index + 1])}
     return {"value": value}
+
+
+def _take_back(steps: "Sequence[Any]") -> "List[str]":
+    """Undoes steps of which the last has failed, and gives the errors of doing so."""
+    stuck = []
+    for age, (do, undo) in enumerate(reversed(steps)):
+        try:
+            # A `put` that failed did nothing, and its undo would misread another writer's edit.
+            if undo and not (age == 0 and do[0] == "put"):
+                _attempt(undo)
+        except Refused as error:
+            stuck += [str(error)] if age else []
+    return stuck
+
+
+def _tell(report: "Optional[int]", news: bytes) -> None:
+    if report is not None:
+        try:
+            os.write(report, news)
+        except BrokenPipeError:
+            pass  # the guard was killed, which need not stop the change
+
+
+def _end(change: "Dict[str, Any]", outcome: "Dict[str, Any]") -> None:
+    ending = "failed" if "error" in outcome else "found" if outcome["value"] == FOUND_DONE else "done"
+    try:
+        if not outcome.get("stuck"):
+            _append(Keep.folder, change[ending], False)
+    except Refused:
+        pass  # the change reads as cut off, which the next run puts right
+
+
+def _make_guarded(change: "Dict[str, Any]", is_undo: bool) -> "Dict[str, Any]":
+    """A second process stands by, so that the agent's death leaves no container stopped."""
+    listen, report = os.pipe()
+    guard = os.fork()
+    if not guard:
+        try:
+            os.close(report)
+            _stand_by(listen, change, is_undo)
+        finally:
+            os._exit(0)
+    os.close(listen)
+    try:
+        outcome = _make(change["steps"], report)
+        _end(change, outcome)
+        _tell(report, b"!")
+    finally:
+        os.close(report)
+        os.waitpid(guard, 0)
+    return outcome
+
+
+def _stand_by(listen: int, change: "Dict[str, Any]", is_undo: bool) -> None:
+    """Takes a change back, or finishes an undo. It has the agent's lock, so no other run comes between."""
+    os.setsid()
+    for stream in range(3):
+        os.dup2(os.open(os.devnull, os.O_RDWR), stream)
+    _take_name(b"undo-guard")
+    heard = b"".join(iter(lambda: os.read(listen, 4096), b""))
+    if not heard or heard.endswith(b"!"):
+        return
+    steps, begun = change["steps"], len(heard)
+    if is_undo:
+        _end(change, _make(steps[begun - 1 :]))
+        return
+    do = steps[begun - 1][0]
+    if do[0] == "http" and do[1]["path"].partition("?")[0].endswith(("/stop", "/kill")):
+        _make([(do, None)])  # Docker goes on with it, and would end the container after its restart
+    _end(change, {"error": "killed", "stuck": _take_back(steps[:begun])})
+
+
+def _take_name(name: bytes) -> None:
+    """Under the agent's own, whoever ends the agent with pkill would end this process too."""
+    first, last = map(int, (slurp(b"/proc/self/stat") or b"").rpartition(b")")[2].split()[45:47])
+    try:
+        with open("/proc/self/comm", "wb") as short, open("/proc/self/mem", "r+b", 0) as memory:
+            short.write(name)
+            os.pwrite(memory.fileno(), name.ljust(last - first, b"\0")[: last - first], first)
+    except OSError:
+        pass  # a hardened kernel; it guards all the same
 
 
 def _make_all(state: bytes, changes: "Sequence[Dict[str, Any]]", keep_going: bool) -> "List[Any]":
@@ -155,14 +230,12 @@ def _make_all(state: bytes, changes: "Sequence[Dict[str, Any]]", keep_going: boo
         except Refused as error:
             outcomes.append({"error": str(error), "stuck": []})
             break
-        outcome = _make(change["steps"])
+        if any(do[0] == "http" for do, _ in change["steps"]):
+            outcome = _make_guarded(change, is_undo=keep_going)
+        else:
+            outcome = _make(change["steps"])
+            _end(change, outcome)
         outcomes.append(outcome)
-        ending = "failed" if "error" in outcome else "found" if outcome["value"] == FOUND_DONE else "done"
-        try:
-            if not outcome.get("stuck"):
-                _append(Keep.folder, change[ending], False)
-        except Refused:
-            pass  # the change reads as cut off, which the next run puts right
         if "error" in outcome and not keep_going:
             break
     return outcomes

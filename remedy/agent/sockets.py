@@ -1,14 +1,16 @@
 """HTTP over a unix socket, for container engines. `http.client` would cost 30 ms to import."""
 
 import _socket
+import os
 import select
 import time
 
 from remedy.agent.core import HEARTBEAT_SECONDS, Refused, heartbeat, op, raw, text
+from remedy.agent.reading import netlink, slurp
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, Dict, List, Optional, Sequence
+    from typing import Any, Dict, List, Optional, Sequence, Set
 
 MAX_RESPONSE = 32 << 20
 OUTWAIT_SECONDS = 5
@@ -99,6 +101,66 @@ def http_require(
         time.sleep(delay)
     if not _come_true(socket, conditions, patience):
         raise Refused(complaint)
+
+
+@op
+def socket_clients(socket: str) -> "List[Any]":
+    """The id and command line of each process that is connected to it, and the time.
+
+    The id is 0 for a connection whose holder may not be seen.
+    """
+    now, peers = time.time(), _peers(raw(socket))
+    clients, claimed, is_blind = [], set(), False
+    for pid in filter(bytes.isdigit, os.listdir(b"/proc")) if peers else ():
+        folder = b"/proc/" + pid
+        try:
+            own = peers.intersection(_targets(folder + b"/fd"))
+            is_client = bool(own)
+            claimed |= own
+        except PermissionError:
+            is_blind, is_client = True, slurp(folder + b"/comm") == b"docker\n"
+        except OSError:
+            continue  # it has ended
+        if is_client:
+            clients.append([int(pid), slurp(folder + b"/cmdline") or b""])
+    return [clients + [[0, b""]] * (is_blind and bool(peers - claimed)), now]
+
+
+def _targets(folder: bytes) -> "List[bytes]":
+    found = []
+    for name in os.listdir(folder):
+        try:
+            found.append(os.readlink(folder + b"/" + name))
+        except FileNotFoundError:
+            continue
+    heartbeat()
+    return found
+
+
+def _peers(socket: bytes) -> "Set[bytes]":
+    """The far end of each connection, as /proc names it. See sock_diag(7)."""
+    import struct
+
+    sock_diag, by_family, dump, established, name_and_peer, failed = 4, 20, 0x301, 1 << 1, 1 | 4, 2
+    request = struct.pack(
+        "=IHH8xB3xIII8x", 40, by_family, dump, _socket.AF_UNIX, established, 0, name_and_peer
+    )
+    data, at, peers = netlink(request, sock_diag), 0, set()
+    while at < len(data):
+        size, kind = struct.unpack_from("=IH", data, at)
+        if kind == failed or (kind != by_family and any(data[at + 16 : at + 20])):
+            raise Refused("the kernel lacks unix_diag")
+        fields, place = {}, at + 32
+        while place < at + size:
+            length, key = struct.unpack_from("=HH", data, place)
+            fields[key] = data[place + 4 : place + length]
+            place += (length + 3) & ~3
+        name, peer = fields.get(0, b"").rstrip(b"\0"), struct.unpack("=I", fields.get(2, bytes(4)))[0]
+        is_alike = name[:1] == b"/" and os.path.basename(name) == os.path.basename(socket)
+        if peer and is_alike and os.path.realpath(name) == os.path.realpath(socket):
+            peers.add(b"socket:[%d]" % peer)
+        at += (size + 3) & ~3
+    return peers
 
 
 def _come_true(socket: str, conditions: "Sequence[Dict[str, Any]]", seconds: float) -> bool:

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 @click.option(
     "--prune", "pruning", is_flag=True, help="Remove them. Their runs can then no longer be undone."
 )
-@click.option("--force", is_flag=True, help="Also those with files that no other container has.")
+@click.option("--force", is_flag=True, help="Also those with files or logs that no other container has.")
 @click.option("--socket", metavar="PATH", help="Docker's socket, where the engine is a rootless one.")
 @yes_option
 @json_option

@@ -5,9 +5,11 @@ from __future__ import annotations
 import json
 import posixpath
 import re
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
+from remedy.formats.container_clients import names_in_command
 from remedy.formats.container_inspect import Container
 from remedy.node.errors import CannotTell, TaskError
 from remedy.node.reads import Command, MatchingContents, Program, Request
@@ -32,7 +34,9 @@ if [ -d "$storage" ] || cat /etc/containers/storage.conf "$HOME/.config/containe
 fi
 echo []
 """
-_UNIT_COMMAND = re.compile(r"^[ \t]*ExecStart\w*[ \t]*=.*?\bdocker[ \t]+(?:container[ \t]+)?(\w+)(.*)", re.M)
+_UNIT_COMMAND = re.compile(r"^[ \t]*ExecStart\w*[ \t]*=(.*)", re.M)
+_STARTING = re.compile(r"\bdocker[ \t]+(?:container[ \t]+)?(run|create|start|restart|attach)\b(.*)")
+_PATH = re.compile(r"(?<![\w$}:.])/(?!proc/|sys/|dev/)[\w./@+-]+")
 
 
 class Docker(NamedTuple):
@@ -147,31 +151,78 @@ def owner_of(node: View, container: Container) -> Owner | None:
     return None
 
 
-def _units(node: View) -> dict[str, str]:
-    """The unit file that starts each container, by the container's name."""
+def script_owner_of(node: View, container: Container) -> Owner | None:
+    """A unit that makes it in a script. That takes more reads, so it is asked only before a recreation."""
+    from remedy.formats.docker_run import names_run
+
+    for path, commands in _unit_commands(node).items():
+        for script, text in _scripts_of(node, commands).items():
+            names = names_run(text) if "docker" in text else []
+            # A name that only the launch will know may be an argument, or a variable of the unit's.
+            is_passed = None in names and container.name in re.findall(r"[\w.-]+", commands)
+            if container.name in names or is_passed:
+                unit = posixpath.basename(path)
+                return Owner("systemd", unit, f"use `script: {script}`, then restart {unit}")
+    return None
+
+
+def unit_scripts(node: View) -> Iterator[Command]:
+    """The text files that units name, and then the scripts that those name."""
+    paths = set(_PATH.findall(" ".join(_unit_commands(node).values())))
+    if paths:
+        yield _texts(paths)
+        texts = "\n".join(_by_file(node, _texts(paths)).values())
+        if inner := {path for path in _PATH.findall(texts) if path.endswith(".sh")} - paths:
+            yield _texts(inner)
+
+
+def _scripts_of(node: View, commands: str) -> dict[str, str]:
+    known = node.derive(
+        "scripts of units",
+        lambda: dict(each for read in unit_scripts(node) for each in _by_file(node, read).items()),
+    )
+    outer = [path for path in _PATH.findall(commands) if path in known]
+    inner = [path for each in outer for path in _PATH.findall(known[each]) if path in known]
+    return {path: known[path] for path in (*outer, *inner)}
+
+
+def _texts(paths: set[str]) -> Command:
+    """grep leaves out programs, folders and devices."""
+    options = ("-IsHZ", "-m2000", "--devices=skip", "--directories=skip")
+    return Command(("grep", *options, "", *sorted(paths)), env=(("LC_ALL", "C"),))
+
+
+def _by_file(node: View, read: Command) -> dict[str, str]:
+    texts: dict[str, str] = {}
+    for path, _, line in (each.partition("\0") for each in node.get(read).stdout.split("\n")[:-1]):
+        texts[path] = f"{texts.get(path, '')}{line}\n"
+    return texts
+
+
+def _unit_commands(node: View) -> dict[str, str]:
+    """What each unit file runs at its start, a command to a line, and then its variables' values."""
     node.load(UNIT_FILES)
-    starters: dict[str, str] = {}
+    commands = {}
     for path, text in (entry for read in UNIT_FILES for entry in node.get(read).items()):
-        if "docker" not in text:
-            continue
         unit = posixpath.basename(path)
         stem = unit.removesuffix(".service")
         prefix, _, instance = stem.partition("@")
         values = dict(re.findall(r"^Environment=\"?(\w+)=([\w.-]+)", text, re.M))
+        lines = [*_UNIT_COMMAND.findall(re.sub(r"\\\r?\n", " ", text)), *values.values()]
         values |= {"%n": unit, "%N": stem, "%p": prefix, "%i": instance, "%I": instance}
-        for verb, rest in _UNIT_COMMAND.findall(re.sub(r"\\\r?\n", " ", text)):
-            for name in names_in_command(verb, _expanded(rest, values)):
+        commands[path] = _expanded("\n".join(lines), values)
+    return commands
+
+
+def _units(node: View) -> dict[str, str]:
+    """The unit file that starts each container, by the container's name."""
+    starters: dict[str, str] = {}
+    for path, commands in _unit_commands(node).items():
+        for verb, rest in _STARTING.findall(commands):
+            for name in names_in_command(verb, rest):
                 starters.setdefault(name, path)
     return starters
 
 
 def _expanded(text: str, values: dict[str, str]) -> str:
     return re.sub(r"(%\w)|\$\{?(\w+)\}?", lambda match: values.get(match[1] or match[2], match[0]), text)
-
-
-def names_in_command(verb: str, arguments: str) -> list[str]:
-    """The containers that `docker VERB ARGUMENTS` makes, starts or attaches to."""
-    if verb in ("run", "create"):
-        return re.findall(r"--name[= \t]+[\"']?([\w.-]+)", arguments)[:1]
-    words = [word.strip("\"'") for word in arguments.split() if not word.startswith("-")]
-    return words if verb in ("start", "restart", "attach") else []

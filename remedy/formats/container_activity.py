@@ -7,16 +7,17 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from remedy.formats.container_command import SHELLS, sshd_options
+
 PS_COLUMNS = "pid,ppid,stat,caught,args"
 STATE_COLUMN, COMMAND_COLUMN = 2, 4
 AGENT = "<remedy:"  # in the command line of remedy's agent
 SLEEP = r"(\S*/)?sleep( .*)?"
 
 _INITS = {"init", "docker-init", "tini", "tini-static", "dumb-init", "catatonit", "systemd", "pause"}
-_SHELLS = {"sh", "bash", "dash", "ash", "zsh", "ksh", "csh", "tcsh", "fish"}
 _WAITERS = {"sleep", "tail"}
 _SIGTERM = 1 << 14  # in a mask of signals
-_LISTENING_SSHD = re.compile(r"sshd: .* \[listener\].*|(\S*/)?sshd( -.*)?")
+_LISTENING_SSHD = re.compile(r"sshd: \S+( .*)? \[listener\].*|(?:\S*/)?sshd( -.*)?")
 
 
 class Process(NamedTuple):
@@ -41,7 +42,7 @@ class Process(NamedTuple):
     @property
     def is_bare_shell(self) -> bool:
         """A shell that waits for input, with no script or command to run."""
-        return self.program in _SHELLS and all(word.startswith("-") for word in self.words[1:])
+        return self.program in SHELLS and all(word.startswith("-") for word in self.words[1:])
 
     @property
     def only_waits(self) -> bool:
@@ -51,7 +52,7 @@ class Process(NamedTuple):
     @property
     def is_deaf_shell(self) -> bool:
         """Without a trap. The kernel drops a SIGTERM for a process 1 that has no handler."""
-        return self.program in _SHELLS and not self.caught & _SIGTERM
+        return self.program in SHELLS and not self.caught & _SIGTERM
 
     def __str__(self) -> str:
         if AGENT in self.command:
@@ -74,8 +75,14 @@ def at_rest(processes: Sequence[Process]) -> list[str]:
     return [] if naps else [process.command for process in living]
 
 
-def at_work(processes: Sequence[Process], first: int, health_check: str = "") -> list[Process]:
-    """All but the init, its shell, sleep, tail and a listening sshd. `first` is the pid of process 1."""
+def at_work(
+    processes: Sequence[Process], first: int, health_check: str = "", sshds: Sequence[Sequence[str]] = ()
+) -> list[Process]:
+    """All but the init, its shell, the sleep or tail that they wait in, and the `sshds` that a start brings.
+
+    `first` is the pid of process 1.
+    """
+    coming_back = list(map(list, sshds))
     by_pid = {process.pid: process for process in processes}
     own = {first}
     if first in by_pid and by_pid[first].program in _INITS:
@@ -91,12 +98,20 @@ def at_work(processes: Sequence[Process], first: int, health_check: str = "") ->
         return process
 
     def is_idle(process: Process) -> bool:
-        if process.state.startswith("Z") or _LISTENING_SSHD.fullmatch(process.command):
+        if process.state.startswith("Z"):
+            return True
+        if sshd := _LISTENING_SSHD.fullmatch(process.command):
+            options = sshd_options((sshd[1] or sshd[2] or "").split())
+            if options not in coming_back:
+                return False
+            coming_back.remove(options)
             return True
         if (root := root_of(process)).pid != first:  # it came in by `docker exec`
             return bool(health_check) and root.command.endswith(health_check)
-        if process.program in _SHELLS:
-            parent = by_pid.get(process.parent)
+        parent = by_pid.get(process.parent)
+        if parent and parent.only_waits:
+            return False  # typed at a prompt, where more may follow it, or an orphan
+        if process.program in SHELLS:
             subshell = parent is not None and parent.pid in own and parent.command == process.command
             return process.pid in own or process.is_bare_shell or subshell
         return process.program in _WAITERS or (process.pid == first and process.program in _INITS)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from datetime import datetime
 from functools import cached_property
 from typing import Any
 
@@ -23,6 +24,7 @@ CHANGE_LABEL = "remedy.change"  # which change made it
 REPLACES_LABEL = "remedy.replaces"  # the short ids of its forebears, the nearest first
 IMAGE_LABEL = "remedy.original-image"  # what the first of them was made from
 SNAPSHOT_LABEL = "remedy.snapshot"  # its snapshot's tag; on that image too, and on the draft of it
+WHOLE_LABEL = "remedy.whole"  # the short ids of those forebears whose ACLs, attributes and holes it has too
 
 SNAPSHOTS = "remedy-snapshot"  # the repository of the images that carry writable layers over
 
@@ -54,6 +56,21 @@ class Container:
     @property
     def is_up(self) -> bool:
         return self.has_processes or self.status == "restarting"
+
+    @property
+    def created(self) -> float:
+        return datetime.fromisoformat(self.document["Created"]).timestamp()
+
+    @property
+    def started(self) -> float:
+        """When it last did; long ago for one that never has."""
+        return datetime.fromisoformat(self.document["State"]["StartedAt"]).timestamp()
+
+    @property
+    def host_names(self) -> set[str]:
+        """Those that Docker writes beside its address."""
+        name, domain = self.config.get("Hostname") or "", self.config.get("Domainname") or ""
+        return {name, name.partition(".")[0], f"{name}.{domain}", self.name}
 
     @property
     def original_image(self) -> str:

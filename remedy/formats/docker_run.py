@@ -90,6 +90,14 @@ def with_settings(text: str, name: str | None, wanted: Settings, default_runtime
     return edited
 
 
+def names_run(text: str) -> list[str | None]:
+    """The --name of each `docker run` in a script: None where only the launch will know it."""
+    try:
+        return [None if UNKNOWN in run.name else run.name for run in _runs_called(text, None)]
+    except (Ambiguous, Unusable):
+        return [*re.findall(r"--name[= ]+([\w.-]+)", text)] if _MENTION.search(text) else []
+
+
 def _runs_called(text: str, name: str | None) -> list[Run]:
     try:
         commands = commands_of(text)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
 
@@ -34,6 +34,13 @@ class Hold(NamedTuple):
 
     def binds(self, disrupt: bool) -> bool:
         return not (self.until_disrupt and disrupt)
+
+    @classmethod
+    def of_all(cls, holds: Iterable[Hold | None]) -> Hold | None:
+        """One that names all that is at stake, since --disrupt would give up all of it."""
+        found = [hold for hold in holds if hold]
+        reason = "; ".join(hold.reason for hold in found)
+        return cls(reason, all(hold.until_disrupt for hold in found)) if found else None
 
 
 class Change(Struct, frozen=True, kw_only=True):

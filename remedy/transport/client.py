@@ -24,8 +24,12 @@ _PARTS: dict[str, tuple[tuple[str, ...], str]] = {
     "users": ((), "account group identity"),
     "reading": (("users",), "file status contents glob glob_contents tree netlink unfinished"),
     "processes": (("reading",), "run which"),
-    "sockets": ((), "http http_require"),
     "network": (("reading",), "resolve connect listen listen_on_free unlisten sources within fqdn"),
+    "sockets": (("reading",), "http http_require socket_clients"),
+    "containers": (
+        ("reading", "sockets"),
+        "survey_layer carry_attributes written_files discard_container files_in_memory start_container",
+    ),
     "interfaces": ((), "drivers set_mtus watchdog call_off"),
     "writers": (("reading",), "writers"),
     "writing": (("processes", "writers"), "put validate"),

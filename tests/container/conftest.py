@@ -20,6 +20,12 @@ EMPTY = """
     docker network ls -qf type=custom | xargs -r docker network rm
     rm -rf /var/lib/remedy
 """
+FILES = """
+    find w bin/busybox bin/[y]* -printf '%p %y %m %U:%G %Ts %l\\n' 2>/dev/null | sort
+    find w -type f -printf '%p %s %n ' \\
+        -exec sh -c 'echo $(($(stat -c %b "$0") >> 11)) $(md5sum <"$0")' {} ';' | sort
+    find w bin/busybox -print0 | sort -z | xargs -0 getfattr -hd -m - -e hex
+"""
 
 
 class Engine:
@@ -31,6 +37,14 @@ class Engine:
 
     def inside(self, script, name="train"):
         return self.node.sh(["docker", "exec", name, "sh", "-c", script])
+
+    def beside(self, script, name="train"):
+        """With the node's tools, in the container's root folder."""
+        return self.node.sh(f"set -e; cd /proc/{self.inspect(name)['State']['Pid']}/root; {script}")
+
+    def files(self, name="train"):
+        """All that is known of the files in /w and /bin."""
+        return self.beside(FILES, name)
 
     def inspect(self, name="train"):
         return json.loads(self.node.sh(["docker", "inspect", name]))[0]

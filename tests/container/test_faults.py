@@ -10,7 +10,7 @@ import pytest
 NPUS = "name: train, devices: [/dev/davinci*]"
 JOB = "docker exec -d train nc -l -p 9000"
 # Passes requests on to the engine. It can run a script once the plan has been read, and kill the agent that
-# calls it after the Nth change.
+# calls it after the Nth change: by its command line as `pkill -f` would, or with its guard too.
 RELAY = r"""
 import os, socket, struct
 server = socket.socket(socket.AF_UNIX)
@@ -29,11 +29,17 @@ while True:
             with open("/run/countdown", "w") as file:
                 file.write(str(left))
             if left == 0:
-                os.kill(struct.unpack("3i", client.getsockopt(1, socket.SO_PEERCRED, 12))[0], 9)
+                agent = struct.unpack("3i", client.getsockopt(1, socket.SO_PEERCRED, 12))[0]
+                for child in open(f"/proc/{agent}/task/{agent}/children").read().split():
+                    is_alike = "<remedy:" in open(f"/proc/{child}/cmdline").read()
+                    if is_alike or os.path.exists("/run/guard-too"):
+                        os.kill(int(child), 9)
+                os.kill(agent, 9)
                 continue
         client.sendall(answer)
 """
-CHANGING_REQUESTS = 10  # update, kill, commit, create, commit, create, rename, rename, start, update
+CHANGING_REQUESTS = 9  # kill, commit, create, commit, create, update, rename, rename, start
+UNDOING_REQUESTS = 6  # kill, update, rename, rename, update, start
 
 
 def wait_until(condition):
@@ -55,7 +61,8 @@ def relay(node):
     if node.run("test -S /run/relay.sock", check=False).returncode:
         node.spawn(["python3", "-c", RELAY])
         node.run("until test -S /run/relay.sock; do sleep 0.05; done")
-    return "/run/relay.sock"
+    yield "/run/relay.sock"
+    node.run("rm -f /run/guard-too /run/countdown")
 
 
 def assert_whole(docker):
@@ -142,7 +149,7 @@ def test_a_job_that_starts_during_the_prompt_lives(lab, docker, node, play, reme
 
 
 def test_a_job_in_a_half_made_container_lives(docker, node, play, remedy, start, relay):
-    node.write("/run/countdown", "9")
+    node.run("echo 9 >/run/countdown; touch /run/guard-too")
     playbook = play(f"{NPUS}, socket: {relay}")
     assert remedy("apply", playbook).status == 4
     node.run(JOB)
@@ -151,7 +158,7 @@ def test_a_job_in_a_half_made_container_lives(docker, node, play, remedy, start,
 
 def test_a_killed_controller_does_not_stop_the_change(lab, docker, play, tmp_path):
     docker.run(
-        "--restart always -v /data", "sh -c 'trap \"touch /stopping\" TERM; while :; do sleep 0.1; done'"
+        "--restart always -v /data", "sh -c 'trap \"mkdir /stopping\" TERM; while :; do sleep 0.1; done'"
     )
     docker.inside("echo a >/layer; echo b >/data/volume")
     old = docker.inspect()["Id"]
@@ -168,15 +175,13 @@ def test_a_killed_controller_does_not_stop_the_change(lab, docker, play, tmp_pat
 @pytest.mark.parametrize(
     ("after", "cure"),
     [
-        pytest.param(
-            after, cure, marks=() if (after, cure) in ((7, "apply"), (9, "rollback")) else pytest.mark.slow
-        )
+        pytest.param(after, cure, marks=() if (after, cure) == (7, "apply") else pytest.mark.slow)
         for after in range(1, CHANGING_REQUESTS + 1)
         for cure in ("apply", "rollback")
     ],
 )
-def test_a_killed_agent_is_made_up_for(docker, node, play, remedy, start, relay, after, cure):
-    node.write("/run/countdown", str(after))
+def test_the_next_run_makes_up_for_a_killed_guard(docker, node, play, remedy, start, relay, after, cure):
+    node.run(f"echo {after} >/run/countdown; touch /run/guard-too")
     images = docker.images()
     playbook = play(f"{NPUS}, socket: {relay}")
     assert remedy("apply", playbook).status == 4
@@ -188,6 +193,54 @@ def test_a_killed_agent_is_made_up_for(docker, node, play, remedy, start, relay,
     else:
         assert docker.identity() == start
         assert after > 8 or (docker.states(), docker.images()) == ({"train": "running"}, images)
+
+
+@pytest.mark.parametrize(
+    ("command", "after"),
+    [
+        pytest.param(command, after, marks=() if after == 2 else pytest.mark.slow)
+        for command, requests in (("apply", CHANGING_REQUESTS), ("rollback", UNDOING_REQUESTS))
+        for after in range(1, requests + 1)
+    ],
+)
+def test_a_killed_agent_leaves_it_up(docker, node, play, remedy, start, relay, python36, command, after):
+    docker.inside("echo 10.1.1.1 by-hand >>/etc/hosts")
+    words = [play(f"{NPUS}, socket: {relay}"), "-e", f"ansible_python_interpreter={python36}"]
+    if command == "rollback":
+        assert remedy("apply", *words).status == 0
+    node.write("/run/countdown", str(after))
+    assert remedy(command, *words * (command == "apply")).status == 4
+    node.run("flock /var/lib/remedy/lock true")
+    assert_whole(docker)
+    assert (docker.identity(), docker.inside("grep -c by-hand /etc/hosts")) == (start, "1")
+    assert remedy("apply", *words).status == 0
+    docker.inside("test -c /dev/davinci0")
+
+
+@pytest.mark.slow
+def test_a_stop_that_outlasts_the_agent_is_waited_for(lab, docker, node, play, tmp_path):
+    old = docker.run(
+        "--stop-timeout 4", "sh -c 'trap \"mkdir /stopping\" TERM; while :; do usleep 99999; done'"
+    )
+    (tmp_path / "p.yml").write_text(play(NPUS))
+    run = lab.popen(["remedy", "apply", tmp_path / "p.yml", "-i", lab.inventory, "--disrupt"])
+    wait_until(lambda: "/stopping" in node.sh(f"docker diff {old}"))
+    started = docker.inspect()["State"]["StartedAt"]
+    node.run("kill -9 $(ps -o ppid= -C undo-guard); flock /var/lib/remedy/lock true")
+    run.communicate()
+    assert docker.running() == ["train"] and docker.inspect()["State"]["StartedAt"] != started
+
+
+def test_no_running_container_is_updated(docker, node, play, remedy, start):
+    since = node.sh("date +%s.%N")
+    assert remedy("apply", play(NPUS)).status == remedy("rollback").status == 0
+    events = f"docker events --since {since} --until $(date +%s.%N) --format '{{{{.Action}}}} {{{{.ID}}}}'"
+    running, updates = {start[0]}, 0
+    for action, container in (line.split()[:2] for line in node.sh(events).splitlines()):
+        assert action != "update" or container not in running
+        updates += action == "update"
+        running = running | {container} if action == "start" else running - {container * (action == "die")}
+    assert updates == 3
 
 
 def test_the_old_container_does_not_come_back_with_the_daemon(docker, node, play, remedy):

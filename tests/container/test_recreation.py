@@ -169,15 +169,12 @@ def test_a_stopped_container_stays_stopped_and_off_the_network_that_it_left(dock
     )
 
 
-def test_the_plan_says_what_may_move_or_be_forgotten(docker, play, remedy):
+def test_the_plan_says_what_may_move(docker, play, remedy):
     docker.run("-p 80")
     docker.run("--device /dev/davinci1", name="rival")
-    docker.inside("echo 10.1.1.1 by-hand >>/etc/hosts")
     said = remedy("audit", play(NPUS)).stdout
     assert "rival has some of these NPUs" in said
-    assert (
-        "network bridge is dynamic" in said and "80/tcp is a random one" in said and "forgets by-hand" in said
-    )
+    assert "network bridge is dynamic" in said and "80/tcp is a random one" in said
 
 
 def test_devices_by_another_route_need_nothing(docker, node, play, remedy):
@@ -264,6 +261,8 @@ def test_a_member_of_dockers_group_needs_no_sudo(docker, node, play, remedy, req
     node.run("gpasswd -a ops docker")
     docker.run("-v /data")
     before = docker.inspect()
-    assert (applied := remedy("apply", play(NPUS, become=False))).status == 0, applied
+    held = remedy("apply", play(NPUS, become=False))
+    assert held.status == 3 and "only root may look (set become: true)" in held.stdout
+    assert (applied := remedy("apply", play(NPUS, become=False), "--disrupt")).status == 0, applied
     assert docker.inspect()["Mounts"][0]["Name"] == before["Mounts"][0]["Name"]
     docker.inside("test -c /dev/davinci0")

@@ -106,7 +106,9 @@ def test_shares_of_npus(settings, npus, chosen):
         (["0 /sbin/docker-init -- bash /start.sh", "1 bash /start.sh", "2 tail -f /dev/null"], []),
         (["0 sh -c sshd; sleep infinity", "1 sshd: /usr/sbin/sshd [listener] 0 of 10-100 startups"], []),
         (["0 /usr/bin/coreutils --coreutils-prog-shebang=sleep /usr/bin/sleep 9"], []),
-        (["0 sleep 9", "0 /usr/sbin/sshd -D"], []),
+        (["0 sleep 9", "1 sshd: /usr/sbin/sshd -p 2222 [listener] 0 of 10-100 startups"], [2]),
+        (["0 /usr/sbin/sshd -D", "0 /usr/sbin/sshd -D"], [2]),
+        (["0 bash", "1 sleep 600"], [2]),
         (["0 sleep 9", "0 /bin/sh -c curl localhost", "2 curl localhost"], []),
         (["0 python train.py"], [1]),
         (["0 bash", "1 python sleep"], [2]),
@@ -119,7 +121,7 @@ def test_shares_of_npus(settings, npus, chosen):
 )
 def test_what_counts_as_work(processes, working):
     rows = [Process(pid, int(row[0]), "S", row[2:]) for pid, row in enumerate(processes, 1)]
-    assert [process.pid for process in at_work(rows, 1, health_check="curl localhost")] == working
+    assert [process.pid for process in at_work(rows, 1, "curl localhost", sshds=[[]])] == working
 
 
 @pytest.mark.parametrize(

@@ -4,38 +4,22 @@ from __future__ import annotations
 
 import glob
 import posixpath
-import re
 from collections.abc import Iterator, Sequence
 from typing import Any
-from urllib.parse import quote
 
-from remedy.facts.container_engines import UNIT_FILES, Docker, names_in_command, owner_of
-from remedy.formats.container_activity import AGENT, PS_COLUMNS, Process, at_work, parse_processes
+from remedy.facts.container_engines import UNIT_FILES, Docker, owner_of, script_owner_of, unit_scripts
 from remedy.formats.container_inspect import Container
-from remedy.formats.container_settings import Settings
+from remedy.formats.container_settings import NO_GPUS, Settings
 from remedy.node.changes import Hold
-from remedy.node.errors import TaskError
-from remedy.node.reads import Command, Identity, Matches, MatchingContents, Read, Request
+from remedy.node.reads import Identity, Matches, MatchingContents, Read
 from remedy.node.view import View
+from remedy.resources.container import activity, clients
+from remedy.resources.container.layer import Survey, holds_of, layer_of
+from remedy.resources.container.start_files import StartFiles
 from remedy.resources.shared.messages import abridged
 
 MAX_LAYERS = 124  # a snapshot adds one, and Docker stacks 125
 _SHARED = {"NetworkMode": "network", "IpcMode": "IPC namespace", "PidMode": "process namespace"}
-# The API does not say who is attached, but the clients on the node do.
-_CLIENTS = Command(("ps", "-ww", "-C", "docker", "-o", "pid=,args="))
-_CLIENT = re.compile(r"^ *(\d+) \S*docker (?:container )?(\w+) (.*)", re.M)
-
-
-class _Top(Request, frozen=True):
-    outwait: str = AGENT  # one that was just dismissed takes a moment to go
-
-
-def top(docker: Docker, reference: str) -> Request:
-    return _Top(docker.socket, f"/containers/{reference}/top?ps_args={quote(f'-ww -eo {PS_COLUMNS}')}")
-
-
-def hosts_file(container: Container) -> MatchingContents:
-    return MatchingContents(glob.escape(container.document.get("HostsPath") or ""))
 
 
 def daemon_record(container: Container) -> MatchingContents:
@@ -45,45 +29,54 @@ def daemon_record(container: Container) -> MatchingContents:
     return MatchingContents(f"{glob.escape(posixpath.dirname(folder))}/{container.id}/config.v2.json")
 
 
-def activity_reads(docker: Docker, container: Container) -> list[Read[Any]]:
-    return [top(docker, container.id), _CLIENTS] if container.has_processes else []
-
-
 def reads(node: View, docker: Docker, container: Container) -> Iterator[Read[Any]]:
-    yield from activity_reads(docker, container)
     yield from docker.inspections(node)
     yield from UNIT_FILES
     yield from (Matches(glob.escape(path)) for path in _sources(container).values())
     yield docker.image(container.document["Image"])
-    yield from (hosts_file(container), daemon_record(container))
+    yield from (
+        daemon_record(container),
+        Survey(docker.socket, container.id),
+        clients.tcp_table(container.pid),
+    )
+    yield from StartFiles(node, docker, container).reads()
+    yield from activity.reads(node, docker, container)
+    yield from unit_scripts(node)
 
 
-def processes(node: View, docker: Docker, container: Container) -> list[Process] | None:
-    """None where Docker cannot list them."""
-    if not container.has_processes:
-        return []
-    try:
-        return parse_processes(docker.ask(node, top(docker, container.id))["Processes"] or ())
-    except (TaskError, KeyError, TypeError, ValueError):
-        return None
+def at_stake(node: View, docker: Docker, container: Container, added: Settings) -> Hold | None:
+    """All that a recreation would lose or run again. Where there is none, that has been seen."""
+    found = [activity.busy(node, docker, container)]
+    if files := StartFiles(node, docker, container).stranded():
+        found.append(
+            Hold(f"the edits to {abridged(files)} in {container.name} would be lost; start it first")
+        )
+    if added.network and container.has_processes:
+        published = (container.document["NetworkSettings"].get("Ports") or {}).values()
+        freed = {int(each["HostPort"]) for bindings in published for each in bindings or ()}
+        if taken := sorted(clients.listening(node, container.pid) & clients.listening(node) - freed):
+            found.append(Hold(f"{container.name} listens on port {taken[0]}, which is taken on the node"))
+    return Hold.of_all([*found, *holds_of(node, container, layer_of(node, docker, container))])
 
 
-def busy(node: View, docker: Docker, container: Container) -> Hold | None:
-    if not container.has_processes:
-        return None
-    if (running := processes(node, docker, container)) is None:
-        return Hold(f"{container.name} may be busy: `docker top` fails, as it does on a node without ps")
-    check = " ".join(((container.config.get("Healthcheck") or {}).get("Test") or ())[1:])
-    work = [*map(str, at_work(running, container.pid, check)), *_attached(node, container)]
-    if work:
-        return Hold(f"{container.name} is busy; stopping it would end {abridged(work)}")
-    return Hold(f"{container.name} is paused") if container.status == "paused" else None
+def at_stake_in_return(node: View, docker: Docker, container: Container) -> Hold | None:
+    """The same for a rollback, which stops `container` and keeps it, and starts the one that it replaced."""
+    old = next((each for each in docker.containers(node) if each.short_id in container.forebears[:1]), None)
+    found = [activity.busy(node, docker, container)]
+    if container.has_processes:
+        files = StartFiles(node, docker, container)
+        node.load([*files.reads(), *(StartFiles(node, docker, old).reads() if old else ())])
+        if edits := files.newer_than(old):
+            found.append(Hold(f"stopping {container.name} would forget the edits to {abridged(edits)}"))
+    if old and not any(found) and container.status not in ("created", "restarting"):
+        found.append(activity.repetition(node, docker, old, container.name))
+    return Hold.of_all(found)
 
 
 def obstacle(node: View, docker: Docker, container: Container, added: Settings) -> str | None:
     """What not even --disrupt gets past, and what to do instead."""
     name = container.name
-    if owner := owner_of(node, container):
+    if owner := owner_of(node, container) or script_owner_of(node, container):
         return f"{owner.kind} owns {name} and would undo the change; {owner.instead}"
     if container.host_config.get("AutoRemove"):
         return (
@@ -92,6 +85,8 @@ def obstacle(node: View, docker: Docker, container: Container, added: Settings) 
         )
     if container.status in ("dead", "removing"):
         return f"{name} is {container.status}; remove it and make it again"
+    if added.gpus != NO_GPUS and "DeviceRequests" not in container.host_config:
+        return f"this Docker is older than 19.03, and would make {name} again without GPUs; upgrade it"
     everyone = docker.containers(node)
     if reason := dependents(everyone, container):
         return reason
@@ -151,9 +146,3 @@ def _sources(container: Container) -> dict[str, str]:
     settings = container.settings
     mounts = {path: mount.source for path, mount in settings.mounts.items() if mount.source.startswith("/")}
     return {path: device.source for path, device in settings.devices.items()} | mounts
-
-
-def _attached(node: View, container: Container) -> Iterator[str]:
-    for pid, verb, arguments in _CLIENT.findall(node.get(_CLIENTS).stdout):
-        if any(map(container.is_called, names_in_command(verb, arguments))):
-            yield f"an attached docker {verb} (pid {pid})"

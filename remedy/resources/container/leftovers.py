@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import posixpath
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any, Literal
 from urllib.parse import quote
@@ -11,11 +10,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from remedy.facts.container_engines import DOCKERD, Docker
-from remedy.formats.container_inspect import SNAPSHOT_LABEL, SNAPSHOTS, Container
-from remedy.node.reads import Call, Refusal, Request
+from remedy.formats.container_inspect import SNAPSHOT_LABEL, SNAPSHOTS, WHOLE_LABEL, Container
+from remedy.node.reads import Call, Read, Refusal, Request
 from remedy.node.view import View
+from remedy.resources.container.layer import Survey, WrittenFiles, layer_of
 
-SLOW_SECONDS = 3600  # both removing and comparing walk every file
+SLOW_SECONDS = 3600  # removing walks every file
 
 
 class Leftover(Struct, frozen=True):
@@ -29,13 +29,13 @@ class Leftover(Struct, frozen=True):
 
 
 def find_leftovers(node: View, docker: Docker, force: bool) -> list[Leftover]:
-    """In an order in which they can be removed. With `force`, files that are nowhere else may go too."""
+    """In an order in which they can be removed. With `force`, files and logs that are nowhere else go too."""
     images = Request(docker.socket, "/images/json?all=1")
     node.load([docker.listing, images, DOCKERD])
     if not docker.answers(node, docker.listing) and not node.get(DOCKERD) and docker == Docker():
         return []
     everyone = docker.containers(node)
-    node.load(_changes(docker, each) for each in everyone if each.leftover_role == "new")
+    node.load(read for each in everyone if not force for read in _reads(docker, each))
     leftovers, staying = [], []
     for each in everyone:
         if each.leftover_role:
@@ -71,32 +71,51 @@ def prune(
     return [outcome(each) if each.path in answers else each for each in leftovers]
 
 
-def _changes(docker: Docker, container: Container) -> Request:
-    return Request(docker.socket, f"/containers/{container.id}/changes", timeout=SLOW_SECONDS)
+def _reads(docker: Docker, container: Container) -> Iterator[Read[Any]]:
+    if container.leftover_role:
+        is_new = container.leftover_role == "new"
+        yield WrittenFiles.of(docker, container) if is_new else Survey(docker.socket, container.id)
+        yield _last_log_line(docker, container)
 
 
-def _written_files(node: View, docker: Docker, container: Container) -> list[str]:
-    """What was added to, changed in or deleted from the writable layer, less the places of mounts."""
-    paths = {entry["Path"] for entry in docker.ask(node, _changes(docker, container)) or ()}
-    folders = {posixpath.dirname(path) for path in paths}
-    made_by_docker = {*container.settings.mounts, "/sbin/docker-init", "/usr/sbin/docker-init"}
-    return sorted(paths - folders - made_by_docker)
+def _last_log_line(docker: Docker, container: Container) -> Request:
+    return Request(docker.socket, f"/containers/{container.id}/logs?stdout=1&stderr=1&tail=1")
 
 
 def _only_copy(node: View, docker: Docker, container: Container, everyone: Sequence[Container]) -> str:
-    """Why it may hold files that no other container has."""
-    if container.leftover_role == "new":
-        written = _written_files(node, docker, container)
-        return f"files were written in it before it was rolled back, such as {written[0]}" if written else ""
-    heirs = [each for each in everyone if container.short_id in each.forebears]
+    """Why it may hold something that no other container has."""
+    if container.leftover_role == "old":
+        reason = _not_taken_over(node, docker, container, everyone)
+    elif written := node.get(WrittenFiles.of(docker, container)):
+        reason = f"files were written in it before it was rolled back, such as {written[0]}"
+    else:
+        reason = ""
+    driver = (container.host_config.get("LogConfig") or {}).get("Type")
+    if not reason and driver in ("json-file", "local"):  # other drivers keep the log elsewhere
+        log = node.get(_last_log_line(docker, container))
+        return "it has the only copy of its `docker logs`" if not log or log.body else ""
+    return reason
+
+
+def _not_taken_over(node: View, docker: Docker, container: Container, everyone: Sequence[Container]) -> str:
+    heirs = [
+        each for each in everyone if container.short_id in each.forebears and each.leftover_role != "new"
+    ]
     if all(heir.leftover_role for heir in heirs):
         return "no container has taken its files over"
-    # Docker's times are in UTC and sort as text, once the fraction's dropped zeros do not count.
-    started, replaced = (
-        container.document["State"]["StartedAt"],
-        min(each.document["Created"] for each in heirs),
+    replaced = min(heir.created for heir in heirs)
+    if container.started > replaced:
+        return "it has run again since it was replaced"
+    if isinstance(layer := layer_of(node, docker, container), str):
+        return f"its files cannot be checked: {layer}"
+    if layer.changed > replaced:
+        return "files were written in it since it was replaced"
+    is_whole = any(
+        container.short_id in heir.labels.get(WHOLE_LABEL, "") for heir in heirs if not heir.leftover_role
     )
-    return "it has run again since it was replaced" if started.rstrip("Z") > replaced.rstrip("Z") else ""
+    if (layer.has_odd_files or layer.stranded) and not is_whole:
+        return "it has files, ACLs or attributes that its successor lacks"
+    return ""
 
 
 def _snapshots(images: Sequence[dict[str, Any]], staying: Sequence[Container]) -> Iterator[Leftover]:

@@ -16,7 +16,7 @@ from remedy.facts.container_engines import (
     podman_containers,
     podman_inspection,
 )
-from remedy.formats.container_inspect import CHANGE_LABEL, Container
+from remedy.formats.container_inspect import CHANGE_LABEL, WHOLE_LABEL, Container
 from remedy.formats.container_settings import NO_GPUS, Settings
 from remedy.formats.source import suggestion
 from remedy.node.changes import Change, Hold, Target
@@ -25,7 +25,8 @@ from remedy.node.files import FileRead
 from remedy.node.outcomes import Edit, Note, Planned
 from remedy.node.reads import Program, Read
 from remedy.node.view import View
-from remedy.resources.container import holds
+from remedy.resources.container import activity, holds
+from remedy.resources.container.layer import WrittenFiles
 from remedy.resources.container.recreation import Recreation
 from remedy.resources.container.state import ContainerState, Recipe
 
@@ -147,23 +148,32 @@ class LiveContainer(Target[ContainerState], frozen=True):
         now = self.observe(node)
         old = self.docker.container(node, recorded["id"]) if recorded["exists"] else None
         diff = self.diff(now, ContainerState.of(old))
-        if now.found and now.found.id != recorded.get("id") and now.found.status != "created":
+        if now.found and now.found.id != recorded.get("id") and self._is_used(node, now.found):
             kept = f"{self.name}-remedy-new-{now.found.labels.get(CHANGE_LABEL)}"
             diff += f"  files written since, outside its volumes, stay in the stopped container {kept}\n"
         return diff
 
     def undo_obstacle(self, node: View, recorded: Any, going: object) -> str | None:
         now = self.observe(node).found
-        if now:
-            node.seen.announce(holds.activity_reads(self.docker, now))
         everyone = self.docker.containers(node)
+        if now:
+            node.load(activity.reads(node, self.docker, now))
         if recorded["exists"] and all(each.id != recorded["id"] for each in everyone):
             return "the old container has been removed"
+        # The undo that an earlier release stored deletes a container that has never run, whatever is in it.
+        is_doomed = (
+            now and now.status == "created" and CHANGE_LABEL in now.labels and WHOLE_LABEL not in now.labels
+        )
+        if now and is_doomed and now.id != recorded.get("id") and self._is_used(node, now):
+            return "files were copied into it, and would be deleted; start it once, and they will be kept"
         return holds.dependents(everyone, now) if now else None
 
     def undo_hold(self, node: View) -> Hold | None:
         now = self.observe(node).found
-        return holds.busy(node, self.docker, now) if now else None
+        return holds.at_stake_in_return(node, self.docker, now) if now else None
+
+    def _is_used(self, node: View, container: Container) -> bool:
+        return container.status != "created" or bool(node.get(WrittenFiles.of(self.docker, container)))
 
     def _in_docker(self, node: View) -> Container | None:
         if node.get(PODMAN) and not node.get(DOCKERD) and self.socket == DOCKER_SOCKET:

@@ -2,7 +2,10 @@
 
 Every undo may run where its step did not, and twice. So the old container is addressed by its id, the new one
 by a spare name that only this change uses, and whatever has the real name is touched only if it bears this
-change's label. Nothing that has ever run is deleted.
+change's label. Nothing that has run, or was written to, is deleted.
+
+A restart policy is set only on a stopped container: with runc before 1.0, an update of a running one takes
+away the GPUs that NVIDIA's hook gave it.
 """
 
 from __future__ import annotations
@@ -13,6 +16,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 from urllib.parse import quote, urlencode
 
+from msgspec.structs import replace
+
 from remedy.facts.container_engines import Docker
 from remedy.formats.container_activity import COMMAND_COLUMN, SLEEP, STATE_COLUMN, Process, at_rest
 from remedy.formats.container_inspect import (
@@ -21,21 +26,24 @@ from remedy.formats.container_inspect import (
     REPLACES_LABEL,
     SNAPSHOT_LABEL,
     SNAPSHOTS,
+    WHOLE_LABEL,
     Container,
 )
-from remedy.formats.container_settings import Settings, parse_host
+from remedy.formats.container_settings import Settings
 from remedy.node.changes import Change, Step
 from remedy.node.reads import Call, Command, Request
 from remedy.node.view import View
-from remedy.resources.container import blueprint, holds
+from remedy.resources.container import activity, blueprint, holds
 from remedy.resources.container.blueprint import NO_RESTART, Json
+from remedy.resources.container.layer import Layer, amount, layer_of
+from remedy.resources.container.start_files import FileEdit, StartFiles
 from remedy.resources.container.state import Recipe
 
 COPY_SECONDS = 4 * 3600  # a commit or a pull may move hundreds of gigabytes
 CALL_SECONDS = 300
 IDLE_GRACE = 2  # seconds from SIGTERM to SIGKILL, where nothing is at work
 SETTLE_SECONDS = 1.0  # how long the new container must have stayed up, unless it is seen at rest
-HEALTH_CHECK_SECONDS = 5  # how long to wait for a health check's processes to go
+PASSING_SECONDS = 3  # how long to wait for a health check or a short `docker exec` to go
 
 Condition = dict[str, Any]
 
@@ -67,23 +75,26 @@ class Recreation:
         self.is_ours = self._holds(name, same=[(("Config", "Labels", CHANGE_LABEL), self.stamp)])
 
     def from_image(self, recipe: Recipe, settings: Settings) -> Change:
-        body = blueprint.fresh(recipe) | {"Labels": {CHANGE_LABEL: self.stamp, REPLACES_LABEL: ""}}
+        labels = {CHANGE_LABEL: self.stamp, REPLACES_LABEL: "", WHOLE_LABEL: ""}
+        body = blueprint.fresh(recipe) | {"Labels": labels}
         blueprint.add_settings(body, settings)
         steps, notes = [], []
         if self.docker.ask(self.node, self.docker.image(recipe.image)) is None:
             # The command line, since it knows the registry's credentials.
-            pull = ("docker", "--host", f"unix://{self.docker.socket}", "pull", "--quiet", recipe.image)
+            pull = ("docker", "--host", f"unix://{self.docker.socket}", "pull", recipe.image)
             steps.append(Step(Command(pull, timeout=COPY_SECONDS).expecting()))
             notes.append(f"pulls {recipe.image}, which a rollback leaves")
-        steps += [self._create(body), *self._take_over(body, Temper(IDLE_GRACE, IDLE_GRACE))]
+        steps += [self._create(body), *self._take_over(Temper(IDLE_GRACE, IDLE_GRACE))]
         return Change(steps=tuple(steps), notes=tuple(notes))
 
     def with_more(self, added: Settings) -> Change:
         old, node = self.old, self.node
         assert old
-        hold = holds.busy(node, self.docker, old)
-        running = holds.processes(node, self.docker, old) or []
-        temper = Temper.of(old, running, is_idle=not hold)
+        hold = holds.at_stake(node, self.docker, old, added)
+        running = activity.processes(node, self.docker, old) or []
+        temper = Temper.of(old, running, is_idle=not activity.work(node, self.docker, old))
+        layer, files = layer_of(node, self.docker, old), StartFiles(node, self.docker, old)
+        is_whole = isinstance(layer, Layer) and not layer.stranded
         snapshot = f"{self.name[:64]}-{self.stamp}"
 
         stored = _stored_networks(node, old)
@@ -93,23 +104,29 @@ class Recreation:
             REPLACES_LABEL: ",".join([old.short_id, *old.forebears]),
             IMAGE_LABEL: old.original_image,
             SNAPSHOT_LABEL: snapshot,
+            WHOLE_LABEL: f"{old.short_id},{old.labels.get(WHOLE_LABEL, '')}".rstrip(",") if is_whole else "",
         }
         blueprint.add_settings(body, added)
         aside = f"{self.name}-remedy-old-{self.stamp}"
+        has_name = self._holds(old.id, same=[(("Name",), f"/{self.name}")])
+        carry = Call("carry_attributes", {"socket": self.docker.socket, "old": old.id, "new": self.spare})
+        restart = self._start(old.id, files.edits(), has_name)
         steps = (
             Step(self._unchanged(old)),
-            *([Step(self._still_idle(old, running))] if running and not hold else []),
-            *self._retire(old, temper.grace),
+            *(self._still_idle(old, running) if running and not hold else ()),
+            *([Step(self._stop(old.id, temper.grace), restart)] if old.is_up else []),
             *self._snapshot(old, snapshot),
             self._create(body),
+            *([Step(carry)] if isinstance(layer, Layer) and layer.is_open else []),
             *(() if added.network else self._connect(old, stored)),
+            *self._retire(old, has_name),
             Step(
                 self._rename(old.id, aside),
                 self._rename(old.id, self.name, self._holds(old.id, same=[(("Name",), f"/{aside}")])),
             ),
-            *self._take_over(body, temper),
+            *self._take_over(temper, files.edits(added)),
         )
-        return Change(steps=steps, notes=tuple(self._notes(old, added)), hold=hold)
+        return Change(steps=steps, notes=(*self._notes(old, added, layer), *files.notes(added)), hold=hold)
 
     def _unchanged(self, old: Container) -> Call:
         """A prompt may have stood between the plan and now."""
@@ -120,28 +137,25 @@ class Recreation:
             same += [(("NetworkSettings", "Networks"), old.networks)] if old.networks else []
         return self._require(self._holds(old.id, same), f"{self.name} has changed since the plan; run again")
 
-    def _still_idle(self, old: Container, running: Sequence[Process]) -> Call:
+    def _still_idle(self, old: Container, running: Sequence[Process]) -> Iterator[Step]:
         known = [re.escape(process.command) for process in running]
         commands = "|".join([*known, SLEEP, r".* <defunct>"])
         execs = "|".join(map(re.escape, old.document.get("ExecIDs") or ()))
         conditions: list[Condition] = [
             {
-                "path": holds.top(self.docker, old.id).path,
+                "path": activity.top(self.docker, old.id).path,
                 "like": [[["Processes", "*", COMMAND_COLUMN], commands]],
             },
             {"path": self.docker.inspection(old.id).path, "like": [[["ExecIDs", "*"], execs]]},
         ]
         complaint = f"{self.name} has become busy since the plan, and was left alone; run again"
-        patience = HEALTH_CHECK_SECONDS if old.config.get("Healthcheck") else 0
-        return self._require(conditions, complaint, patience=patience)
+        yield Step(self._require(conditions, complaint, patience=PASSING_SECONDS))
+        yield Step(replace(activity.files_in_memory(self.node, self.docker, old), complaint=complaint).call())
 
-    def _retire(self, old: Container, grace: int | None) -> Iterator[Step]:
-        has_name = self._holds(old.id, same=[(("Name",), f"/{self.name}")])
+    def _retire(self, old: Container, has_name: list[Condition]) -> Iterator[Step]:
         if policy := _restart_policy(old.host_config):
             # Left on `always`, it would come back with the daemon and take the address.
             yield Step(self._set_policy(old.id, NO_RESTART), self._set_policy(old.id, policy, has_name))
-        if old.is_up:
-            yield Step(self._stop(old.id, grace), self._start(old.id, has_name))
 
     def _snapshot(self, old: Container, tag: str) -> Iterator[Step]:
         image = f"{SNAPSHOTS}:{tag}"
@@ -164,12 +178,13 @@ class Recreation:
             yield from (Step(create, remove), Step(self._commit(blank, tag, config)), Step(remove))
 
     def _create(self, body: Json) -> Step:
-        if _restart_policy(body["HostConfig"]):
-            body = body | {"HostConfig": body["HostConfig"] | {"RestartPolicy": NO_RESTART}}
-        never_ran = self._holds(self.spare, same=[(("State", "Status"), "created")])
+        """With its restart policy, which Docker applies only once it has been started."""
+        origin = self.old.id if self.old else ""
         return Step(
             self._call("POST", f"/containers/create?name={self.spare}", (201,), body),
-            self._call("DELETE", f"/containers/{self.spare}", (204, 404), when=never_ran),
+            Call(
+                "discard_container", {"socket": self.docker.socket, "container": self.spare, "origin": origin}
+            ),
         )
 
     def _connect(self, old: Container, stored: Json | None) -> Iterator[Step]:
@@ -181,17 +196,22 @@ class Recreation:
                 body = who | {"EndpointConfig": blueprint.endpoint(old, network, stored)}
                 yield Step(self._call("POST", f"/networks/{quote(network, safe='')}/connect", (200,), body))
 
-    def _take_over(self, body: Json, temper: Temper) -> Iterator[Step]:
+    def _take_over(self, temper: Temper, edits: Sequence[FileEdit] = ()) -> Iterator[Step]:
         name, ours, old = self.name, self.is_ours, self.old
         if old:
             ours = ours + self._holds(old.id, same=[])  # with no way back, the new one had better stay
         yield Step(self._rename(self.spare, name), self._rename(name, self.spare, ours))
-        # Even one that is left stopped may be running by the time of a rollback.
         there = self._require(ours, f"another container has taken the name {name}")
-        start = self._start(name) if not old or old.is_up else there
+        restarts = {
+            "path": self.docker.inspection(name).path,
+            "like": [[["HostConfig", "RestartPolicy", "Name"], "(?!no$).+"]],
+        }
+        yield Step(there, self._set_policy(name, NO_RESTART, [*ours, restarts]))
+        # Even one that is left stopped may be running by the time of a rollback.
+        start = self._start(name, edits) if not old or old.is_up else there
         yield Step(start, self._stop(name, temper.later_grace, ours))
         if not old or old.has_processes:
-            is_up = self._holds(name, same=[(("State", "Status"), "running")])
+            is_up = self._holds(name, same=[(("State", "Status"), "running"), (("RestartCount",), 0)])
             rests = self._rests(temper.resting)
             complaint = f"the new container ended at once; see `docker logs {self.spare}`"
             is_quicker = rests and temper.grace != temper.later_grace
@@ -199,28 +219,21 @@ class Recreation:
                 self._require(is_up, complaint, delay=SETTLE_SECONDS, sooner=rests),
                 self._stop(name, temper.grace, ours + rests) if is_quicker else None,
             )
-        policy = _restart_policy(body["HostConfig"])
-        restarts = {
-            "path": self.docker.inspection(name).path,
-            "like": [[["HostConfig", "RestartPolicy", "Name"], "(?!no$).+"]],
-        }
-        yield Step(
-            self._set_policy(name, policy) if policy else there,
-            self._set_policy(name, NO_RESTART, [*ours, restarts]),
-        )
 
     def _rests(self, commands: Sequence[str]) -> list[Condition]:
         """It runs these and nothing else, and all are asleep."""
         condition = {
-            "path": holds.top(self.docker, self.name).path,
+            "path": activity.top(self.docker, self.name).path,
             "same": [[["Processes", row, COMMAND_COLUMN], command] for row, command in enumerate(commands)],
             "like": [[["Processes", "*", STATE_COLUMN], "S.*"], [["Processes", len(commands)], ""]],
             "may_answer": [500],  # to a container that ends meanwhile
         }
         return [condition] if commands else []
 
-    def _notes(self, old: Container, added: Settings) -> Iterator[str]:
+    def _notes(self, old: Container, added: Settings, layer: Layer | str) -> Iterator[str]:
         yield "recreates it with its files and volumes; the old container stays, stopped, as the way back"
+        if isinstance(layer, Layer):
+            yield f"the snapshot of its files takes {amount(layer.size)} of disk"
         yield from (f"{what} falls away" for what in blueprint.falling_away(old, added))
         npus = added.npus - old.settings.npus
         for other in self.docker.containers(self.node) if npus else ():
@@ -237,8 +250,6 @@ class Recreation:
             asked = [each.get("HostPort") or "0" for each in bindings.get(port) or [{}]]
             if published and any(number == "0" or "-" in number for number in asked):
                 yield f"the node's port for {port} is a random one, and may move"
-        if names := _hand_made_names(self.node, old, added):
-            yield f"like any restart, it forgets {', '.join(names)} in its /etc/hosts; extra_hosts would last"
 
     def _holds(self, container: str, same: Sequence[tuple[tuple[str, ...], object]]) -> list[Condition]:
         return [{"path": self.docker.inspection(container).path, "same": [[list(at), it] for at, it in same]}]
@@ -267,8 +278,9 @@ class Recreation:
     def _rename(self, container: str, name: str, when: list[Condition] | None = None) -> Call:
         return self._call("POST", f"/containers/{container}/rename?name={name}", (204,), when=when)
 
-    def _start(self, container: str, when: list[Condition] | None = None) -> Call:
-        return self._call("POST", f"/containers/{container}/start", (204, 304), when=when)
+    def _start(self, container: str, edits: Sequence[FileEdit], when: Sequence[Condition] = ()) -> Call:
+        arguments = {"socket": self.docker.socket, "container": container, "when": list(when)}
+        return Call("start_container", arguments | {"edits": list(map(list, edits))})
 
     def _stop(self, container: str, grace: int | None, when: list[Condition] | None = None) -> Call:
         """With no `grace`, the container's own stop timeout counts."""
@@ -294,21 +306,3 @@ def _stored_networks(node: View, old: Container) -> Json | None:
         return dict(json.loads(text)["NetworkSettings"]["Networks"])
     except (ValueError, KeyError, TypeError):
         return None
-
-
-def _hand_made_names(node: View, old: Container, added: Settings) -> list[str]:
-    """The names that somebody added to the container's /etc/hosts, where its file can be read."""
-    mode = old.host_config.get("NetworkMode", "")
-    if mode == "host" or mode.startswith("container:") or old.listed("Links"):
-        return []
-    own = {each.get(key) for each in old.networks.values() for key in ("IPAddress", "GlobalIPv6Address")}
-    lasting = old.settings.plus(added).hosts
-    return [
-        name
-        for text in node.get(holds.hosts_file(old)).values()
-        for address, *names in filter(None, (line.partition("#")[0].split() for line in text.split("\n")))
-        for name in names
-        if address not in own
-        and not name.startswith(("localhost", "ip6-"))
-        and parse_host(f"{name}={address}")[0] not in lasting
-    ]

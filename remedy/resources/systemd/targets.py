@@ -76,7 +76,7 @@ def stop_hold(node: View, unit: str) -> Hold | None:
     # A question on its socket would start a Docker that is stopped.
     if properties(node, ENGINES[0]).get("ActiveState") != "active":
         return None
-    from remedy.resources.container.holds import busy
+    from remedy.resources.container.activity import busy
 
     docker = Docker()
     if not docker.answers(node, docker.listing) or docker.ask(
