@@ -68,10 +68,14 @@ class Service(NamedTuple):
         return Ambiguous(cause, line_at(self.text, node.start))
 
 
-def with_settings(text: str, name: str | None, wanted: Settings, default_runtime: str = "") -> str:
+def with_settings(
+    text: str, name: str | None, wanted: Settings, default_runtime: str = "", override: str = ""
+) -> str:
+    """`override` is the text of the file that compose lays over this one by itself."""
     refuse_unreadable(text)
     service = _service(text, name)
-    lacking = settings_of(_entries(service.node), default_runtime).lacking(wanted)
+    later = _overrides(override, service.name)
+    lacking = settings_of([*_entries(service.node), *later], default_runtime).lacking(wanted)
     missing = list(lacking.options())
     try:
         for option in missing:
@@ -79,11 +83,24 @@ def with_settings(text: str, name: str | None, wanted: Settings, default_runtime
             service = _with_volume_declared(service, option)
         while entry := next((each for each in _entries(service.node) if falls_away(each, lacking)), None):
             service = _service(spliced(service.text, [_removal(service, entry)]), name)
-        if missing and settings_of(_entries(service.node), default_runtime).lacking(wanted):
-            raise service.doubt("the settings would not take effect", service.node)
+        still = settings_of([*_entries(service.node), *later], default_runtime).lacking(wanted)
+        if still or any(falls_away(each, lacking) for each in later):
+            cause = "its override file has the last word" if later else "the settings would not take effect"
+            raise service.doubt(cause, service.node)
     except Ambiguous as error:
         raise _about_the_original(error, _service(text, name), lacking) from None
     return service.text
+
+
+def _overrides(text: str, name: str) -> list[Entry]:
+    if not re.search(r"^[ \t]*[^#\s]", text, re.M):
+        return []
+    try:
+        refuse_unreadable(text)
+        service = yaml.parse(text).at("services", name)
+    except Unusable as error:
+        raise Unusable(f"its override file{error.place}: {error}") from None
+    return _entries(service) if service else []
 
 
 def _about_the_original(error: Ambiguous, service: Service, lacking: Settings) -> Ambiguous:

@@ -41,8 +41,9 @@ class Client(NamedTuple):
             return any(map(container.is_called, re.findall(r"/containers/([\w.-]+)", self.command))) or None
         if cli[1] not in _WAITING_VERBS:
             return False
-        names = names_in_command(cli[1], cli[2])
-        return any(map(container.is_called, names)) if names else None
+        if names := names_in_command(cli[1], cli[2]):
+            return any(map(container.is_called, names))
+        return None if container.config.get("AttachStdout") else False  # made by a `run` in the foreground
 
 
 def names_in_command(verb: str, arguments: str) -> list[str]:

@@ -43,7 +43,7 @@ _SETS_VARIABLES = re.compile(
 )
 _NVIDIA_ENTRYPOINT = re.compile(r"(/opt/nvidia/|/usr/local/bin/)?nvidia_entrypoint\.sh")
 _NVIDIA_PARTS = "/opt/nvidia/entrypoint.d"  # it sources these, and an image built on NVIDIA's may add some
-_NVIDIA_OWN_PART = re.compile(r"[0-9]+-([\w-]*-check|banner|(internal|deprecated)-image)\.sh")
+_NVIDIA_OWN_PART = re.compile(r"[0-9]+-([\w-]*-check|banner|pip-constraints|(internal|deprecated)-image)\.sh")
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*\+?=")
 _HARMLESS_SIGNS = re.compile(
     r"^[ \t]*#.*|[<>]&[0-9-]|[<>]+ */dev/(null|stdout|stderr)\b|\|\||\(\([^()`]*\)\)", re.M

@@ -20,6 +20,9 @@ EMPTY = """
     docker network ls -qf type=custom | xargs -r docker network rm
     rm -rf /var/lib/remedy
 """
+# Lends a container the node's programs, sshd among them.
+LENT = "-v /usr:/usr:ro -v /usr/lib:/lib:ro -v /usr/lib64:/lib64:ro -v /etc/ssh:/etc/ssh"
+LENT += " -v /etc/passwd:/etc/passwd"
 FILES = """
     find w bin/busybox bin/[y]* -printf '%p %y %m %U:%G %Ts %l\\n' 2>/dev/null | sort
     find w -type f -printf '%p %s %n ' \\

@@ -96,7 +96,13 @@ def test_work_is_found_wherever_it_stands():
 
 
 TRAIN = Container(
-    {"Id": "abc" * 8, "Name": "/train", "Config": {}, "HostConfig": {}, "State": {"Status": "running"}}
+    {
+        "Id": "abc" * 8,
+        "Name": "/train",
+        "Config": {"AttachStdout": True},
+        "HostConfig": {},
+        "State": {"Status": "running"},
+    }
 )
 
 

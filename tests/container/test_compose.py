@@ -118,6 +118,17 @@ def test_a_named_volume_is_declared():
     assert yaml.safe_load(edited)["volumes"] == {"cache": {"name": "cache"}}
 
 
+def test_an_override_file_counts():
+    text = TOP + "    image: i\n"
+    assert with_settings(text, "a", SHM, override=TOP + "    ipc: host\n") == text
+    assert "16g" in with_settings(text, "a", SHM, override="# nothing yet\n")
+    for wanted, said in ((SHM, "shm_size: 1g"), (HOST, "ports: [80]")):
+        with pytest.raises(Ambiguous, match="override file has the last word"):
+            with_settings(text, "a", wanted, override=f"{TOP}    {said}\n")
+    with pytest.raises(Unusable, match="its override file:2: not valid YAML"):
+        with_settings(text, "a", SHM, override="services:\n\ta: {}")
+
+
 def test_json_stays_json():
     edited = with_settings('{"services": {"a": {"image": "i"}}}', None, EVERYTHING)
     assert json.loads(edited)["services"]["a"]["devices"] == ["/dev/npu"]

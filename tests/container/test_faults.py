@@ -234,7 +234,8 @@ def test_a_stop_that_outlasts_the_agent_is_waited_for(lab, docker, node, play, t
 def test_no_running_container_is_updated(docker, node, play, remedy, start):
     since = node.sh("date +%s.%N")
     assert remedy("apply", play(NPUS)).status == remedy("rollback").status == 0
-    events = f"docker events --since {since} --until $(date +%s.%N) --format '{{{{.Action}}}} {{{{.ID}}}}'"
+    events = f"docker events --since {since} --until $(date +%s.%N) -f type=container"
+    events += " --format '{{.Action}} {{.ID}}'"
     running, updates = {start[0]}, 0
     for action, container in (line.split()[:2] for line in node.sh(events).splitlines()):
         assert action != "update" or container not in running

@@ -67,7 +67,13 @@ def test_what_would_be_lost_or_undone_is_held_even_with_disrupt(docker, node, pl
 
 def test_an_ambiguous_script_gets_the_edit_printed(docker, node, play, remedy):
     node.write("/opt/doubt.sh", script := "docker run $OPTIONS train:1 sh\n")
-    held = remedy("apply", play("script: /opt/doubt.sh, devices: /dev/davinci0"))
+    node.write("/opt/app/compose.yaml", "services: {job: {image: 'train:1'}}\n")
+    node.write("/opt/app/compose.override.yaml", "services: {job: {shm_size: 1g}}\n")
+    held = remedy(
+        "apply",
+        play("script: /opt/doubt.sh, devices: /dev/davinci0", "compose: /opt/app/compose.yaml, shm_size: 2g"),
+    )
+    assert "its override file has the last word" in held.stdout
     assert held.status == 3 and held.diffs()[0].endswith("\n+ --device /dev/davinci0\n")
     assert "/opt/doubt.sh:1: $OPTIONS may hold options" in held.stdout
     assert node.read("/opt/doubt.sh").decode() == script

@@ -1,5 +1,11 @@
 """A recreation, a rollback and a prune go ahead only where nothing is lost or run again."""
 
+import shlex
+
+import pytest
+
+from tests.container.conftest import LENT
+
 NPUS = "name: train, devices: [/dev/davinci*]"
 # Speaks to the engine as its libraries do, and stays connected.
 CLIENT = """
@@ -75,13 +81,11 @@ def test_a_vendors_idle_container_needs_no_disrupt(docker, node, play, remedy):
 
 
 def test_an_sshd_counts_unless_the_start_brings_it_back(docker, node, play, remedy):
-    lent = "-v /usr:/usr:ro -v /usr/lib:/lib:ro -v /usr/lib64:/lib64:ro"
-    lent += " -v /etc/ssh:/etc/ssh -v /etc/passwd:/etc/passwd"
     sshd = "mkdir -p /run/sshd; /usr/sbin/sshd"
-    docker.run(lent, name="by-hand")
+    docker.run(LENT, name="by-hand")
     docker.inside(sshd, "by-hand")
     for name in ("own", "moved"):
-        docker.run(lent, f"sh -c '{sshd}; sleep infinity'", name=name)
+        docker.run(LENT, f"sh -c '{sshd}; sleep infinity'", name=name)
         docker.inside("until pidof sleep sshd | grep -q ' '; do usleep 50000; done", name)
     applied = remedy(
         "apply", play("name: by-hand, shm_size: 1g", "name: own, shm_size: 1g", "name: moved, network: host")
@@ -133,9 +137,9 @@ def test_on_the_nodes_network_the_nodes_names_win(docker, node, play, remedy, re
     request.addfinalizer(lambda: node.write("/etc/hosts", original))
     node.run("echo 127.0.1.1 gpu1 >>/etc/hosts; echo 10.0.0.3 retired >>/etc/hosts")
     docker.run("--network host")
-    docker.inside("echo 10.0.0.6 peer gpu1 >>/etc/hosts")
+    docker.inside("echo 10.0.0.6 peer gpu1 >>/etc/hosts; echo 127.0.1.1 former >>/etc/hosts")
     applied = remedy("apply", play(NPUS, "- etc_hosts: {entries: {gpu1: 10.0.0.1}, absent: retired}"))
-    assert applied.status == 0 and "now decides gpu1" in applied.stdout, applied
+    assert applied.status == 0 and "now decides former, gpu1" in applied.stdout, applied
     assert docker.inside("cat /etc/hosts") == node.sh("cat /etc/hosts") + "\n10.0.0.6 peer"
     assert docker.inside("grep -e gpu1 -e retired /etc/hosts") == "10.0.0.1 gpu1"
 
@@ -178,6 +182,43 @@ def test_a_client_of_the_api_holds_what_it_hangs_on(docker, node, play, remedy):
     node.run("until test -e /run/connected && ss -xH | grep -c docker.sock | grep -q 2; do sleep 0.05; done")
     audit = remedy("audit", asking(play, ["attached", "awaited", "free"]))
     assert_held(audit, ["the session of python3 /opt/client.py", "an attached docker wait", "drifted"])
+
+
+@pytest.mark.slow
+def test_a_client_in_another_container_is_seen(docker, node, play, remedy):
+    docker.run()
+    attach = (
+        "curl -sN --unix-socket /run/docker.sock -XPOST http://d/containers/train/attach?stream=1&stdout=1"
+    )
+    docker.run(f"{LENT} -v /run/docker.sock:/run/docker.sock", shlex.join(attach.split()), name="console")
+    pid = docker.inspect("console")["State"]["Pid"]
+    node.run(f"until grep -q docker.sock /proc/{pid}/net/unix; do sleep 0.05; done")
+    assert_held(remedy("audit", play(NPUS)), ["(in console), which may be attached"])
+
+
+@pytest.mark.slow
+def test_on_other_storage_odd_files_hold_it(docker, node, play, remedy):
+    node.spawn("""exec dockerd -s vfs -H unix:///run/vfs.sock --data-root /var/lib/docker/vfs \\
+        --exec-root /run/vfs -p /run/vfs.pid -b none --iptables=false --containerd-namespace vfs \\
+        --containerd /run/containerd/containerd.sock --exec-opt native.cgroupdriver=cgroupfs &>/run/log""")
+    try:
+        node.run(
+            """set -e; on="docker -H unix:///run/vfs.sock"; until $on ps; do sleep 0.1; done
+            docker save train:1 | $on load
+            for name in plain odd stopped; do
+                $on run -d --name $name --network none train:1 sleep 1d; $on exec $name touch /file
+            done
+            $on kill stopped; setfacl -m u:9:r /proc/$($on inspect -f {{.State.Pid}} odd)/root/file""",
+            timeout=200,
+        )
+        applied = remedy(
+            "apply", asking(play, ["plain", "odd", "stopped"], "shm_size: 1g, socket: /run/vfs.sock")
+        )
+        assert_held(applied, ["changed", "would not keep /file", "its storage is not overlay2"])
+    finally:
+        node.run(
+            "export DOCKER_HOST=unix:///run/vfs.sock; docker rm -f $(docker ps -aq); kill $(cat /run/vfs.pid)"
+        )
 
 
 def test_a_rollback_does_not_run_the_job_again(docker, node, play, remedy):

@@ -47,10 +47,6 @@ def reads(node: View, docker: Docker, container: Container) -> Iterator[Read[Any
 def at_stake(node: View, docker: Docker, container: Container, added: Settings) -> Hold | None:
     """All that a recreation would lose or run again. Where there is none, that has been seen."""
     found = [activity.busy(node, docker, container)]
-    if files := StartFiles(node, docker, container).stranded():
-        found.append(
-            Hold(f"the edits to {abridged(files)} in {container.name} would be lost; start it first")
-        )
     if added.network and container.has_processes:
         published = (container.document["NetworkSettings"].get("Ports") or {}).values()
         freed = {int(each["HostPort"]) for bindings in published for each in bindings or ()}

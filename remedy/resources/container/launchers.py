@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
 from collections.abc import Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 from remedy.formats.container_edits import Ambiguous, Unusable
@@ -15,6 +17,7 @@ from remedy.node.reads import MatchingContents, Read
 from remedy.node.view import View
 
 _DAEMON_SETTINGS = MatchingContents("/etc/docker/daemon.json")
+_OVERRIDES = [f"{stem}.override.{end}" for stem in ("compose", "docker-compose") for end in ("yml", "yaml")]
 
 
 class Launcher(NamedTuple):
@@ -27,14 +30,22 @@ class Launcher(NamedTuple):
         return f"{self.which} in {self.path}" if self.which else self.path
 
     def first_reads(self, node: View) -> tuple[Read[Any], ...]:
-        return NodePath(node, self.path).read, _DAEMON_SETTINGS
+        return *(file.read for file in (NodePath(node, self.path), *self._overrides(node))), _DAEMON_SETTINGS
+
+    def _overrides(self, node: View) -> list[NodePath]:
+        """Compose reads one of these unasked, beside a file with one of its usual names."""
+        folder, name = posixpath.split(self.path)
+        if not self.is_compose or not re.fullmatch(r"(docker-)?compose\.ya?ml", name):
+            return []
+        return [NodePath(node, posixpath.join(folder, each)) for each in _OVERRIDES]
 
     def plan(self, node: View, wanted: Settings) -> Iterator[Planned]:
-        if self.is_compose:
-            from remedy.formats.compose import with_settings
-        else:
-            from remedy.formats.docker_run import with_settings
+        from remedy.formats import compose, docker_run
 
+        override = next((each.text for each in self._overrides(node) if each.exists), "")
+        with_settings = (
+            partial(compose.with_settings, override=override) if self.is_compose else docker_run.with_settings
+        )
         file = NodePath(node, self.path)
         if not file.exists:
             raise TaskError(f"{self.path} does not exist")

@@ -40,7 +40,8 @@ class ContainerResource(Resource):
 
     Gives a container what the task names, and keeps all else. A live Docker container is made again, once for
     all of a play's tasks, with its files, volumes, networks and settings; the old one stays, stopped, as the
-    way back. A busy container is held until `--disrupt`. Podman's containers are audited only.
+    way back. Where that would end work, lose a file or run a job again, it is held until `--disrupt`.
+    Podman's containers are audited only.
     """
 
     name: kinds.Name | None = Field(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -15,8 +14,9 @@ from remedy.node.files import MAX_EDITED, File, FileRead, FileState
 from remedy.node.reads import Read, text_of
 from remedy.node.view import View
 
-_HOSTS, _RESOLVER = "HostsPath", "ResolvConfPath"
-_PLACES = {_HOSTS: "/etc/hosts", _RESOLVER: "/etc/resolv.conf", "HostnamePath": "/etc/hostname"}
+_HOSTS = "HostsPath"
+_PLACES = {_HOSTS: "/etc/hosts", "ResolvConfPath": "/etc/resolv.conf", "HostnamePath": "/etc/hostname"}
+_DEBIANS_OWN_ADDRESS = "127.0.1.1"  # of the node's name, which the node may since have left to DNS
 _NODE_HOSTS = FileRead("/etc/hosts", limit=MAX_EDITED)
 
 
@@ -36,8 +36,7 @@ class StartFiles(NamedTuple):
 
     def reads(self) -> Iterator[Read[Any]]:
         yield _NODE_HOSTS
-        for key in self._own():
-            yield from (self._read(key), self._read(key, ".hash"))
+        yield from map(self._read, self._own())
 
     def edits(self, added: Settings | None = None) -> list[FileEdit]:
         """What brings its edits to a successor with `added`, or without that back to itself."""
@@ -63,10 +62,6 @@ class StartFiles(NamedTuple):
         for key in self._edited().keys() - {_HOSTS} if added.network else ():
             yield f"its own {_PLACES[key]} falls away"
 
-    def stranded(self) -> list[str]:
-        """A stopped container keeps an edited resolv.conf, and its successor has none until it starts."""
-        return [_PLACES[_RESOLVER]] if not self.container.is_up and _RESOLVER in self._edited() else []
-
     def newer_than(self, old: Container | None) -> list[str]:
         """The edits that `old` lacks, and that a return to it would forget."""
         former = self._replace(container=old or self.container)
@@ -83,7 +78,11 @@ class StartFiles(NamedTuple):
         """A name that the task gives takes the task's value, and on the node's network the node's."""
         then = self.container.settings.plus(added or Settings())
         decided = {host.name for host in added.hosts} if added else set()
-        return self._hand_made().without(decided | names_of(*self._of_node() * (then.network == "host")))
+        lines = self._hand_made()
+        if then.network == "host":
+            copied = {name for name, address in entries_of("".join(lines)) if address == _DEBIANS_OWN_ADDRESS}
+            decided |= names_of(*self._of_node()) | copied
+        return lines.without(decided)
 
     def _hand_made(self) -> HandMade:
         if not (text := self._edited().get(_HOSTS)):
@@ -98,18 +97,10 @@ class StartFiles(NamedTuple):
         return text_of(found.state.content or b""), text_of(planned.content or found.state.content or b"")
 
     def _edited(self) -> dict[str, str]:
-        edited = {}
-        for key in self._own():
-            state, digest = self._state(key), self._state(key, ".hash").content
-            if state.content is None:
-                continue
-            if digest:  # Docker's own way to tell, by which it keeps such edits over restarts
-                is_edited = not digest.endswith(hashlib.sha256(state.content).hexdigest().encode())
-            else:
-                is_edited = self.container.has_processes and (state.mtime or 0) > self.container.started * 1e9
-            if is_edited:
-                edited[key] = text_of(state.content)
-        return edited
+        """Docker writes them before a start, and so would forget a stopped container's edits by itself."""
+        states = {key: self._state(key) for key in self._own() if self.container.has_processes}
+        started = self.container.started * 1e9
+        return {key: text_of(it.content or b"") for key, it in states.items() if (it.mtime or 0) > started}
 
     def _own(self) -> list[str]:
         """Not those of another container, nor those that it mounts from the node."""
@@ -120,12 +111,12 @@ class StartFiles(NamedTuple):
             if self.container.id in (document.get(key) or "") and _PLACES[key] not in mounts
         ]
 
-    def _read(self, key: str, suffix: str = "") -> FileRead:
-        return FileRead(self.container.document[key] + suffix, limit=MAX_EDITED)
+    def _read(self, key: str) -> FileRead:
+        return FileRead(self.container.document[key], limit=MAX_EDITED)
 
-    def _state(self, key: str, suffix: str = "") -> FileState:
+    def _state(self, key: str) -> FileState:
         try:
-            return self.node.get(self._read(key, suffix)).state
+            return self.node.get(self._read(key)).state
         except CannotTell:
             return FileState()  # then its layer cannot be seen either, which holds the change
 
