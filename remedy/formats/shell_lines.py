@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from remedy.formats.shell_words import ShellSyntaxError, commands_of
+from remedy.formats.shell_words import ShellSyntaxError, Word, commands_of
 
 _WAS = "# remedy: was: "
 _LEADS = {"if", "elif", "then", "else", "while", "do", "{", "!"}
@@ -26,6 +26,7 @@ class Mention(NamedTuple):
     assigns: bool
     unsets: bool
     locks: bool
+    conditions: str  # the text of those that it stands under; none inside a function
 
 
 def fits_in_a_line(value: str) -> bool:
@@ -42,10 +43,33 @@ def mentions_in(text: str) -> tuple[Mention, ...]:
         return mentions_in(text[: text.rfind("\n", 0, error.position) + 1][: len(text) - 1])
 
 
-def _mentions(text: str) -> Iterator[Mention]:
+def _commands(text: str) -> Iterator[tuple[list[Word], str]]:
+    """Each command without its keywords, and the conditions that lead to it."""
+    blocks: list[str] = []  # the first line of each that is open
+    returns = ""
     for words in commands_of(text):
-        while words and text[words[0].start : words[0].end] in _LEADS:
+        start = text.rfind("\n", 0, words[0].start) + 1
+        line = text[start : words[-1].end + 200].partition("\n")[0]
+        while words and (first := text[words[0].start : words[0].end]):
+            if first in ("if", "case"):
+                blocks.append(line)
+            elif first == "{" or (first == "function" and line.rstrip().endswith("{") and "()" not in line):
+                blocks.append("{")
+            elif first == "elif" and blocks:
+                blocks[-1] += line
+            elif first in ("fi", "esac", "}"):
+                del blocks[-1:]
+            if first not in _LEADS:
+                break
             words = words[1:]
+        if words:
+            conditions = "" if "{" in blocks else " ".join([*blocks, text[start : words[0].start]])
+            returns += conditions if first == "return" else ""
+            yield words, "" if "{" in blocks else returns + conditions
+
+
+def _mentions(text: str) -> Iterator[Mention]:
+    for words, conditions in _commands(text):
         written = [text[word.start : word.end] for word in words]
         head = written[0] if written and written[0] in _DECLARERS else ""
         flags = "".join(each for each in written if each.startswith("-"))
@@ -62,7 +86,7 @@ def _mentions(text: str) -> Iterator[Mention]:
                 lines = range(text.count("\n", 0, start) + 1, text.count("\n", 0, end) + 2)
                 command = slice(start, end) if len(subjects) == 1 else None
                 kind = bool(found[2]), head == "unset", head == "readonly" or "r" in flags
-                yield Mention(found[1], lines, slice(word.start, word.end), command, *kind)
+                yield Mention(found[1], lines, slice(word.start, word.end), command, *kind, conditions)
 
 
 def mended(text: str, line: int, name: str, value: str | None) -> str | None:

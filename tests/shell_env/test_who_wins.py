@@ -299,3 +299,67 @@ def test_nodes_that_share_a_home_both_succeed(lab, node, remedy, waits_at):
     wanted = {"A": "new", "B": "new", "C": "new", "GONE": None}
     assert all(picked(variables, wanted) == wanted for variables in shells(lab, node))
     assert node.read("/home/ops/.bashrc").count(b"remedy: keep") == 2
+
+
+@pytest.mark.slow
+def test_lines_that_only_a_terminal_runs_are_mended_and_functions_are_not(lab, node, remedy, converges):
+    kept = "proxy_on() {\n  if [ -t 1 ]; then export GONE=old; fi\n}\nif false; then export A=other; fi\n"
+    node.write("/home/ops/mine.sh", "export C=old\n", owner="ops")
+    at_top(
+        node,
+        "/home/ops/.bashrc",
+        '. "$HOME/mine.sh"\nexport A=new GONE=old\n[ -z "$GONE" ] && export GONE=old\n',
+    )
+    append(
+        node,
+        "/home/ops/.bashrc",
+        f"{kept}if [ -t 0 ]; then\n  export A=old\nfi\ntty -s || return\nexport B=old\n",
+    )
+    before = node.sh("cat ~ops/.bashrc ~ops/mine.sh")
+    wanted = {"A": "new", "B": "new", "C": "new", "GONE": None}
+
+    def effect():
+        assert all(picked(variables, wanted) == wanted for variables in shells(lab, node, kinds=LOGIN_KINDS))
+        assert kept.encode() in node.read("/home/ops/.bashrc")
+
+    playbook = play("{exports: {A: new, B: new, C: new}, unset: GONE}")
+    converges(playbook, effect=effect)
+    assert remedy("apply", playbook).status == remedy("apply", play("{absent: [A, B, C, GONE]}")).status == 0
+    assert node.sh("cat ~ops/.bashrc ~ops/mine.sh") == before
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("user", ["ops", "all"])
+def test_start_up_files_laid_out_as_on_red_hat(lab, node, converges, user):
+    node.write(
+        "/etc/bashrc", 'shopt -q login_shell || for i in /etc/profile.d/*.sh; do . "$i" >/dev/null; done\n'
+    )
+    node.write("/etc/skel/.bashrc", "if [ -f /etc/bashrc ]; then\n\t. /etc/bashrc\nfi\n")
+    node.write("/etc/skel/.bash_profile", "if [ -f ~/.bashrc ]; then\n\t. ~/.bashrc\nfi\n")
+    node.write("/etc/profile.d/site.sh", "export A=old\n")
+    node.run("rm /etc/bash.bashrc /etc/skel/.profile ~ops/.profile; runuser -u ops -- cp -r /etc/skel/. ~ops")
+
+    def effect():
+        for account in ["ops", "root"][: 1 + (user == "all")]:
+            assert {(each["A"], each["B"]) for each in shells(lab, node, account)} == {("new", "1")}
+        assert {each["A"] for each in called(lab, node, "export A=mine").values()} == {"mine"}
+
+    converges(play(f"{{user: {user}, exports: {{A: new, B: 1}}}}"), effect=effect)
+
+
+@pytest.mark.slow
+def test_a_container_without_bash_and_one_whose_own_env_wins(node, remedy):
+    node.start_docker(python=True)
+    node.run("docker run -d --name train -e BAKED=old train-py:1 sleep 1000")
+    node.run(["docker", "exec", "train", "sh", "-c", "echo export A=old >/root/.profile; rm $(which bash)"])
+    inventory = f"""\
+        node1 ansible_host={node.address} ansible_become=true
+        train ansible_connection=docker ansible_host=train remedy_via=node1
+    """
+    playbook = "- {hosts: train, tasks: [shell_env: {exports: {A: new, BAKED: new}}]}"
+    applied = remedy("apply", playbook, inventory=inventory)
+    assert applied.status == 3 and "own env has BAKED" in applied.stdout
+    assert (
+        node.sh("docker exec train sh -lc 'echo $A'; docker exec -e A=mine train sh -lc 'echo $A'")
+        == "new\nmine"
+    )

@@ -14,7 +14,7 @@ from remedy.node.errors import CannotTell, TaskError
 from remedy.node.outcomes import Finding, Note, Planned, Problem
 from remedy.node.paths import NodePath, account_of
 from remedy.node.reads import Identity
-from remedy.resources.shell_env.edited import is_edited, loses_hooks
+from remedy.resources.shell_env.edited import dormant_lines, is_edited, loses_hooks
 from remedy.resources.shell_env.limits import refuse_values_by_node, shared_as
 from remedy.resources.shell_env.mending import Mending, Wish
 from remedy.resources.shell_env.places import Place, System
@@ -112,7 +112,7 @@ def _unmet(place: Place, own: Settings, found: Settings) -> Settings:
     kept, by_others = dict(found.variables), _for_all(place) | _set_by_scripts(place, found)
 
     def is_met(each: Variable) -> bool:
-        if each in failing or is_edited(place, each.name) or is_blind:
+        if each in failing or is_blind or is_edited(place, each.name) or dormant_lines(place, each):
             return False
         if each.name in kept:
             return found.plus(Settings((each,))) == found and not is_unhooked

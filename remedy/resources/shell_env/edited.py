@@ -1,4 +1,4 @@
-"""The trial shells read the real files. What earlier tasks of the run plan for those is allowed for here."""
+"""What the trial shells cannot show: lines that earlier tasks only plan, and those that need a terminal."""
 
 from __future__ import annotations
 
@@ -8,10 +8,12 @@ from functools import lru_cache
 
 from remedy.formats.shell_hooks import is_hook
 from remedy.formats.shell_lines import Mention, as_it_was, mentions_in
-from remedy.formats.shell_settings import Variable
+from remedy.formats.shell_settings import Settings, Variable
 from remedy.node.paths import NodePath
 from remedy.node.reads import text_of
 from remedy.resources.shell_env.places import Place
+
+_AT_A_TERMINAL = re.compile(r"-t [012]\b|\btty\b|\$\{?(?:SSH_TTY|TMUX|STY|TERM)\b")
 
 
 def _real_text(file: NodePath) -> str:
@@ -69,8 +71,28 @@ def untried_lines(place: Place, wish: Variable) -> list[tuple[NodePath, int, boo
         real = _real_text(file)
         tried, known = _texts(real, wish.name), set(map(as_it_was, real.split("\n")))
         for each, word, line in _said_of(file.text, wish.name):
-            said = re.sub("[\"']", "", word)
-            agrees = each.unsets if wish.value is None else said == f"{wish.name}={wish.value}"
-            if not agrees and (word, line) not in tried:
+            if not _agrees(each, word, wish) and (word, line) not in tried:
                 found.append((file, each.lines[0], line not in known))
-    return found
+    return found + [(file, line, False) for file, line in dormant_lines(place, wish)]
+
+
+def dormant_lines(place: Place, wish: Variable) -> list[tuple[NodePath, int]]:
+    """Lines against the wish that run at a terminal, or will once the variable is unset."""
+    if isinstance(wish.value, tuple) or wish.name == "PATH":
+        return []
+    is_default = re.compile(rf'-z "?\$\{{?{wish.name}\b').search
+    return [
+        (file, each.lines[0])
+        for owner in dict.fromkeys([place, *place.homes(Settings((wish,)))])
+        for file in owner.startup_files()
+        for each, word, _ in _said_of(file.text, wish.name)
+        if not _agrees(each, word, wish)
+        and (_AT_A_TERMINAL.search(each.conditions) or (wish.value is None and is_default(each.conditions)))
+    ]
+
+
+def _agrees(mention: Mention, word: str, wish: Variable) -> bool:
+    if wish.value is None:
+        return mention.unsets
+    said = re.sub("[\"']", "", word).partition("=")[2]
+    return said in (wish.value, *(f"${{{wish.name}{how}{wish.value}}}" for how in ("-", ":-")))

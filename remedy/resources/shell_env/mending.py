@@ -26,9 +26,10 @@ from remedy.resources.shell_env.places import (
     Place,
     System,
     has_word,
+    shell_of,
     update,
 )
-from remedy.resources.shell_env.trials import Started, Trial
+from remedy.resources.shell_env.trials import SSH, Started, Trial
 
 _OTHERS_FILES = [
     MatchingContents(f"{homes}/.*{end}") for homes in ("/home/*", "/root") for end in ("shrc", "profile")
@@ -131,6 +132,7 @@ class Mending:
         for wish in wishes:
             self._follow(wish, wish.variable.name in kept)
         for shell in self._shells:
+            self._reach(shell)
             self._place_hooks(shell)
 
     def _read_sourced_files(self) -> None:
@@ -230,13 +232,26 @@ class Mending:
         is_own = file.state.uid == shell.trial.account.uid and bool(file.state.mode & 0o200)
         return is_own and (isinstance(self.place, System) or not any(tail in text for text in texts))
 
-    def _place_hooks(self, shell: _Shell) -> None:
-        """A later hook goes to the end of its file, unless the shell leaves the file before that."""
+    def _reach(self, shell: _Shell) -> None:
+        """Hooks for the shells that the usual ones would miss."""
         if shell.is_untraced and shell.trial.kind == "sh -l":  # a small image has no bash to trace with
             profile = shell.home.dot(".profile")
             if any(has_word(profile.text, name) for name in self.needs_settings):
                 self._hooks[profile.target.path, None] = profile
             self.outvotes = True
+        if (
+            isinstance(self.place, System)
+            and shell.trial.kind == SSH
+            and shell_of(shell.trial.account) == "bash"
+        ):
+            # On Red Hat's family, only a user's .bashrc reads the system's.
+            bashrc = shell.home.dot(".bashrc")
+            is_reached = self.place.file("/etc/bash.bashrc").exists or "/etc/bashrc" in bashrc.text
+            if self.needs_settings and not is_reached:
+                self._hooks[bashrc.target.path, 0] = bashrc
+
+    def _place_hooks(self, shell: _Shell) -> None:
+        """A later hook goes to the end of its file, unless the shell leaves the file before that."""
         waiting: Step | None = None
         cause = ""
         for number, (step, anchor) in enumerate(zip(shell.steps, shell.anchors, strict=True)):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import posixpath
 import re
 from collections.abc import Iterator
@@ -22,7 +23,7 @@ from remedy.formats.shell_hooks import (
 from remedy.formats.shell_lines import restored, restored_for_pam
 from remedy.formats.shell_runtime import OUTVOTES
 from remedy.formats.shell_settings import Settings
-from remedy.node.errors import TaskError
+from remedy.node.errors import CannotTell, TaskError
 from remedy.node.outcomes import Edit
 from remedy.node.paths import Attributes, NodePath, account_of
 from remedy.node.reads import Account, Contents, Identity, Matches, MatchingContents, Read, User
@@ -134,8 +135,15 @@ class Place:
 
     def restore(self, name: str) -> Iterator[Edit]:
         """Gives the lines about a variable the text that they had before remedy mended them."""
-        for file in self.startup_files():
-            yield from update(file, restored(file.text, name))
+        files = self.mendable_files()
+        self.node.load(file.read for file in files)
+        for file in files:
+            with contextlib.suppress(CannotTell):  # what the user cannot read, remedy has not mended
+                yield from update(file, restored(file.text, name)) if file.state.kind == "file" else ()
+
+    def mendable_files(self) -> list[NodePath]:
+        """The start-up files, and those of the same owner that they name."""
+        return self.startup_files()
 
 
 class Home(Place):
@@ -212,7 +220,15 @@ class Home(Place):
             for line in file.text.split("\n")
             if line not in stock and not line.lstrip().startswith("#")
         ]
+        if any("/etc/bashrc" in line for line in stock) and "/etc/bashrc" not in self.dot(".bashrc").text:
+            return True
         return any(_reads_more(line) or any(word in line for word in words) for line in added)
+
+    def mendable_files(self) -> list[NodePath]:
+        home = re.escape(self.account.home)
+        sourced = rf"""(?:source|\.) +["']?(?:~|\$HOME|\$\{{HOME\}}|{home})["']?/([\w./-]+)"""
+        files = self.startup_files()
+        return files + [self.dot(name) for file in files for name in re.findall(sourced, file.text)]
 
     def dot(self, name: str) -> NodePath:
         return self.file(f"~{self.user}/{name}")

@@ -139,6 +139,7 @@ class ShellEnv(Resource):
         yield from (script_file(place, script).read for script in self._own.scripts)
         yield from limit_reads(place)
         yield from place.reads()
+        yield from (file.read for file in (place.mendable_files() if self.absent else ()))
         if self._own != Settings():
             if not set(self._own.scripts) <= set(place.settings().scripts):
                 yield rehearsal(place, sound_part(place, self._own))
