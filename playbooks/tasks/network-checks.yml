@@ -19,3 +19,7 @@
     - port-blocked
     - mtu-mismatch
     - nic-firmware
+
+- name: A logout does not take a job's shared memory
+  check_ipc: {user: "{{ job_users }}"}
+  tags: remove-ipc

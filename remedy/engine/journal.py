@@ -80,6 +80,7 @@ class Journal:
         self._state = state
         self._last_writer: str | None = None
         self.changes = 0  # how many this run has sent
+        self.writes = 0  # the requests that may have changed the node, those that undo too
 
     def ask(self, calls: Sequence[Call]) -> list[Any]:
         """The first request also learns what earlier runs left open, and who wrote last."""
@@ -190,6 +191,7 @@ class Journal:
             )
         finally:
             self.link.writing = False
+            self.writes += 1
         writer, folder, outcomes = answer
         self._last_writer = writer
         written = []

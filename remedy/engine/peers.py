@@ -164,8 +164,8 @@ class Peers(Struct, frozen=True):
         return self.stage.crowd.once((self.stage.variables.play, own, key), compute)
 
     def until_written(self, hosts: Sequence[str], key: Hashable, compute: Callable[[], T]) -> T:
-        changes = sum(self.stage.host(name).journal.changes for name in hosts)
-        return self.stage.crowd.once((tuple(hosts), changes, key), compute)
+        writes = sum(self.stage.host(name).journal.writes for name in hosts)
+        return self.stage.crowd.once((tuple(hosts), writes, key), compute)
 
     def fixed(self, key: Hashable, compute: Callable[[], T]) -> T:
         known = self.stage.identity.fixed

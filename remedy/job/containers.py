@@ -12,6 +12,7 @@ from remedy.formats.container_inspect import Container
 from remedy.formats.container_settings import NO_GPUS, Settings, is_within
 
 USUAL_NAME = "train"
+NOT_NAMED = "name it in training_containers to have it mended"
 ASCEND_DRIVER = "/usr/local/Ascend/driver"
 _GPU = re.compile(r"/dev/nvidia\d+")
 _ORCHESTRATED = ("io.kubernetes.pod.name", "com.docker.swarm.service.name")

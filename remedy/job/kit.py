@@ -42,6 +42,7 @@ def kit_for(node: View, site: Site, trainer: Trainer) -> Kit:
         return Kit(gpus="all", vital=["GPUs"]) if is_bare else Kit()
     if settings.chooses_npus and not settings.npus:
         return Kit()
+    node.announce(Matches(path) for path in (*_NPU_SMI, *_COMFORTS, HCCN_CONF))
     found, driver = ascend.device_facts(node), ascend.driver_folder(node)
     npus = [] if settings.chooses_npus or not trainer.named else found["devices"]
     npus, controls = (

@@ -21,7 +21,6 @@ from remedy.job.libraries import (
     nccl_setting,
 )
 from remedy.job.namespace import Namespace
-from remedy.job.networks import Network
 from remedy.job.settings import Library
 
 IFNAME: Mapping[Library, str] = {"gloo": GLOO_IFNAME, "nccl": NCCL_IFNAME, "hccl": HCCL_IFNAME}
@@ -42,7 +41,7 @@ def spelling(library: Library, names: Mapping[str, str], namespaces: Mapping[str
     The bare name comes first, because scripts copy NCCL's value into Gloo's variable.
     """
     distinct = list(dict.fromkeys(names.values()))
-    if library == "gloo":
+    if library not in ("nccl", "hccl") or not distinct:
         return distinct[0] if len(distinct) == 1 else None
     picks = nccl_picks if library == "nccl" else hccl_picks
     for value in (",".join(distinct), "=" + ",".join(distinct)):
@@ -54,8 +53,8 @@ def spelling(library: Library, names: Mapping[str, str], namespaces: Mapping[str
     return None
 
 
-def names_on(network: Network, namespaces: Mapping[str, Namespace]) -> dict[str, str]:
-    entries = {node: namespaces[node].entry(address) for node, address in network.addresses.items()}
+def names_on(addresses: Mapping[str, str], namespaces: Mapping[str, Namespace]) -> dict[str, str]:
+    entries = {node: namespaces[node].entry(address) for node, address in addresses.items()}
     return {node: held.name if held else "lo" for node, held in entries.items()}
 
 

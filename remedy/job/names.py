@@ -8,10 +8,10 @@ from typing import NamedTuple
 from remedy.facts.address import Resolution
 from remedy.formats.hostlist import fold
 from remedy.formats.hosts_file import addresses_by_name, is_own_name, parse_address
+from remedy.job.containers import NOT_NAMED
 from remedy.job.flaws import Entries, Flaw, Grade
 from remedy.job.namespace import family, is_loopback
 from remedy.job.networks import Network, Vote, ranked
-from remedy.job.offers import NOT_NAMED
 from remedy.job.paths import Paths
 from remedy.job.places import Place, where
 from remedy.job.probe import streams_of

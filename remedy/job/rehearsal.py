@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from remedy.facts.survey import survey
 from remedy.job.connections import pairs
+from remedy.job.cures import Cures
 from remedy.job.dialling import Dialler
 from remedy.job.flaws import Flaw, Mend, Move
 from remedy.job.libraries import choose, libraries_in, surroundings
@@ -101,8 +102,8 @@ class _Rehearsing:
         meets = names.is_sound and not any(
             _is_shut(paths, *at) for at, grade in names.outcomes.items() if grade == "fault"
         )
-        of_offers = list(judge.flaws(networks, votes))
-        flaws = [*moves, *names.flaws(networks, votes, _own_names(of_offers)), *of_offers]
+        cures = Cures(judge, networks, votes)
+        flaws = [*moves, *names.flaws(networks, votes, _own_names(cures.flaws)), *cures.flaws]
         needs = [
             Need(name, address, paths.ports[name].rendezvous, grade)
             for (name, address), grade in names.outcomes.items()
@@ -110,7 +111,7 @@ class _Rehearsing:
         ]
         needs += [
             Need(offer.site.name, address, offer.ports(paths), judge.grade(offer))
-            for offer, choice in judge.outcomes.items()
+            for offer, choice in cures.outcomes.items()
             for address in choice.addresses
             if offer.across
         ]

@@ -4,19 +4,20 @@ import posixpath
 import re
 import shlex
 from collections.abc import Iterator, Sequence
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
 from remedy.facts import ascend
-from remedy.facts.shell import ssh_command
+from remedy.facts.shell import shell_reads, ssh_command
 from remedy.job.cann import atb_abi, cann_in_use
 from remedy.job.places import Place, by_owner, where
 from remedy.job.site import Site, site_of
 from remedy.node.outcomes import Edit, Finding, Note, Problem
+from remedy.node.reads import Read
 from remedy.node.view import View
 from remedy.resources.check_library import CheckLibrary
-from remedy.resources.shared.job_resource import Cure, JobResource, Lack
+from remedy.resources.shared.job_resource import Cure, Lack, LocalResource
 from remedy.resources.shared.place_changes import bashrc_of
 from remedy.resources.shell_env.resource import ShellEnv
 
@@ -28,7 +29,7 @@ _IN_IMAGES = {
 }
 
 
-class JobCann(JobResource):
+class JobCann(LocalResource):
     """```yaml
     - name: Every place has CANN
       job_cann: {package: cann}
@@ -70,10 +71,18 @@ class JobCann(JobResource):
                 message = ascend.cann_facts(node)["cann_unknown"]
                 yield Lack(cause, message) if site.settings.ascend_home or first.frameworks else Note(message)
 
+    def reads(self, node: View) -> Iterator[Read[Any]]:
+        yield from super().reads(node)
+        list(self._load_libmki(node))  # `verify` would wait for it
+
     def verify(self, node: View) -> Iterator[Finding]:
         yield from super().verify(node)
+        yield from self._load_libmki(node)
+
+    def _load_libmki(self, node: View) -> Iterator[Problem]:
         for place in site_of(node).npu_places if self.package == "atb" else ():
             if place.kind == "command" and not place.container and atb_abi(place):
+                node.load(shell_reads(place.owner))
                 tried = CheckLibrary(
                     name="libmki.so", user=place.owner, search=[place.variables["ATB_HOME_PATH"]]
                 )

@@ -7,13 +7,13 @@ from remedy.job.kit import SETS_UP, kit_for, sets_up
 from remedy.job.site import Site
 from remedy.node.outcomes import Note
 from remedy.node.view import View
-from remedy.resources.shared.job_resource import JobResource, Lack
+from remedy.resources.shared.job_resource import Lack, LocalResource
 from remedy.resources.shared.place_changes import change_container
 
 _CAUSE = "device-not-in-container"
 
 
-class JobContainers(JobResource):
+class JobContainers(LocalResource):
     """```yaml
     - name: Training containers have the accelerators and the driver
       job_containers:

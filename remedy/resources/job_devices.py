@@ -6,12 +6,12 @@ from remedy.facts import ascend
 from remedy.facts.devices import closed_devices
 from remedy.job.site import Site
 from remedy.node.view import View
-from remedy.resources.shared.job_resource import JobResource, Lack
+from remedy.resources.shared.job_resource import Lack, LocalResource
 from remedy.resources.shared.messages import abridged
 from remedy.resources.user import UserGroups
 
 
-class JobDevices(JobResource):
+class JobDevices(LocalResource):
     """```yaml
     - name: The training accounts can open the NPUs
       job_devices:

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from remedy.facts import limits
-from remedy.job.offers import NOT_NAMED
+from remedy.job.containers import NOT_NAMED
 from remedy.job.site import Site
 from remedy.node.errors import TaskError
 from remedy.node.outcomes import Note

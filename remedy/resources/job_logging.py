@@ -7,7 +7,7 @@ from pydantic import Field
 from remedy.job.places import by_owner, where
 from remedy.job.site import Site
 from remedy.node.view import View
-from remedy.resources.shared.job_resource import JobResource, Lack
+from remedy.resources.shared.job_resource import Lack, LocalResource
 from remedy.resources.shared.place_changes import set_variables
 from remedy.resources.shell_env.resource import ShellEnv
 
@@ -15,7 +15,7 @@ DEBUG = {"ASCEND_GLOBAL_LOG_LEVEL": "0", "ASCEND_SLOG_PRINT_TO_STDOUT": "1"}
 USUAL = {"ASCEND_GLOBAL_LOG_LEVEL": "3", "ASCEND_SLOG_PRINT_TO_STDOUT": "0"}
 
 
-class JobLogging(JobResource):
+class JobLogging(LocalResource):
     """```yaml
     - name: Debug logging is on
       job_logging: {debug: true}

@@ -3,8 +3,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from remedy.formats.no_proxy import PROXIES, bypasses, entries_of
+from remedy.job.containers import NOT_NAMED
 from remedy.job.names import names_of
-from remedy.job.offers import NOT_NAMED
 from remedy.job.places import Place, by_owner, where
 from remedy.job.rehearsal import rehearsal_before
 from remedy.job.site import Site

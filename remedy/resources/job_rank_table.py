@@ -68,7 +68,9 @@ class JobRankTable(JobResource):
             find(arguments["launcher"], "templates")
 
     def reads(self, node: View) -> Iterator[Read[Any]]:
-        yield from (LAUNCHER, Contents(_own_path(node)))
+        path = _own_path(node)
+        yield from (LAUNCHER, Contents(path), *ascend.FIRST_READS)
+        yield from (NodePath(node, each).read for each in (path, _hostfile(path), LAUNCHER.path))
 
     def plan(self, node: View) -> Iterator[Planned | Resource]:
         yield from super().plan(node)
@@ -127,14 +129,13 @@ class JobRankTable(JobResource):
             yield Note(f"only {site.accounts[0]} may read {path}, as MindIE demands; {account} needs a copy")
         if path != _own_path(node):
             return
-        folder = posixpath.dirname(path)
-        hostfile = posixpath.join(folder, "hostfile")
+        hostfile = _hostfile(path)
         yield from NodePath(node, hostfile).write(table.hostfile, Attributes(0o644))
         variables = node.variables.over({"rank_table": path, "hostfile": hostfile, "ranks": table.ranks})
         script = variables.render_file(node.variables.find(self.launcher, "templates"), trim_blocks=True)
         yield from NodePath(node, LAUNCHER.path).write(script, Attributes(0o755), parents=True)
         # The folder, because a mounted file would stay the old one when the table is written again.
-        source = folder if path == USUAL_PATH else path
+        source = posixpath.dirname(path) if path == USUAL_PATH else path
         for trainer in site.roster.trainers:
             if trainer.named and not trainer.settings.has_mount(Mount(path, path)):
                 yield change_container(node, site, trainer, mounts=[f"{source}:{source}:ro"])
@@ -142,6 +143,10 @@ class JobRankTable(JobResource):
 
 def _own_path(node: View) -> str:
     return str(node.variables.get("rank_table_file") or USUAL_PATH)
+
+
+def _hostfile(table: str) -> str:
+    return posixpath.join(posixpath.dirname(table), "hostfile")
 
 
 def _is_wanted(node: View) -> bool:

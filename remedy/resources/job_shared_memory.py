@@ -9,7 +9,7 @@ from pydantic import Field
 from remedy.facts.limits import SHM_SIZE
 from remedy.facts.system import MEMORY, MOUNTS, memory_kib
 from remedy.formats.container_settings import Settings, size_text
-from remedy.job.offers import NOT_NAMED
+from remedy.job.containers import NOT_NAMED
 from remedy.job.places import is_container_host
 from remedy.job.site import Site
 from remedy.node.changes import Change, Step, Target

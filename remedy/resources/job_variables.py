@@ -7,12 +7,12 @@ from typing import Literal
 from pydantic import Field
 
 from remedy.formats.port_ranges import parse_ports
+from remedy.job.containers import NOT_NAMED
 from remedy.job.libraries import HCCL_IFNAME, HCCL_IP
-from remedy.job.offers import NOT_NAMED
 from remedy.job.places import Place, by_owner, where
 from remedy.job.site import Site
 from remedy.node.view import View
-from remedy.resources.shared.job_resource import JobResource, Lack
+from remedy.resources.shared.job_resource import Lack, LocalResource
 from remedy.resources.shared.place_changes import set_variables
 
 XCCL_BACKEND, DEADLINE = "PADDLE_XCCL_BACKEND", "FLAGS_rpc_deadline"
@@ -41,7 +41,7 @@ _HCCL: Mapping[str, tuple[Callable[[str], bool], str, str]] = {
 }
 
 
-class JobVariables(JobResource):
+class JobVariables(LocalResource):
     """```yaml
     - name: HCCL accepts its variables
       job_variables: {of: hccl}

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 from msgspec import Struct
 
 from remedy.job.site import Site, site_of
 from remedy.node.outcomes import Finding, Note, Planned, Problem, Result
+from remedy.node.reads import Read
 from remedy.node.view import View
 from remedy.resources.base import HARDEN, Resource
 
@@ -46,6 +47,14 @@ class JobResource(Resource):
         for lack in self.lacks(node, site_of(node)):
             if isinstance(lack, Lack) and lack.cure is not None and lack.is_due(node):
                 yield Problem(f"this was not cured: {lack.message}")
+
+
+class LocalResource(JobResource):
+    """One that needs no peer."""
+
+    def reads(self, node: View) -> Iterator[Read[Any]]:
+        list(self.lacks(node, site_of(node)))  # asks for what they are judged by
+        yield from ()
 
 
 def settle(node: View, found: Iterable[Lack | Note]) -> Iterator[Planned | Resource]:
