@@ -23,3 +23,16 @@ def remaining(result):
     }
     assert bool(left) == bool(result.status), result
     return sorted(left)
+
+
+def said(result, node="node1"):
+    """All of a node's messages, as one text."""
+    return "\n".join(task["message"] for task in result.tasks(node) if task["message"])
+
+
+def targets(result, node="node1"):
+    return list(dict.fromkeys(change["target"] for task in result.tasks(node) for change in task["changes"]))
+
+
+def faults(result, node="node1"):
+    return {cause for task in result.tasks(node) for cause in task["data"].get("faults", ())}

@@ -1,0 +1,296 @@
+"""A cluster on which a job would not start never audits clean, and one apply cures it."""
+
+import json
+
+import pytest
+
+from lab import ascend, failures
+from lab.nvidia import DRIVER, install_nvidia
+from tests.shipped.reading import failed, faults, remaining, said, targets
+from tests.shipped.staging import (
+    CONTROL_DEVICES,
+    DRIVER_MOUNTS,
+    IDLE,
+    SOURCE_CANN,
+    add_account,
+    add_network,
+    at_top,
+    container_ids,
+    install_only_the_driver,
+    install_package,
+    know_each_other,
+    on,
+)
+
+slow = pytest.mark.slow
+SOON = 2  # seconds for a job that is expected to fail
+
+
+@slow
+def test_peers_reach_the_rendezvous_through_stock_firewalld_on_ascend(lab, remedy, job):
+    first, second = nodes = know_each_other(lab.start(2))
+    for node in nodes:
+        ascend.install_ascend(node)
+        node.start_firewalld()
+    assert job(seconds=SOON)
+    assert remaining(remedy("apply", "ascend", "hccl")) == []
+    assert job() is None
+    first.listen(60000)
+    assert second.connects(first, 60000)
+
+
+def test_a_container_with_the_only_cann_is_named_and_mended_once_it_is_chosen(lab, remedy, shell):
+    first, _ = nodes = know_each_other(lab.start(2))
+    for node in nodes:
+        install_only_the_driver(node, npus=2)
+        node.run(f"docker tag train:1 vllm-ascend:v1; docker run {IDLE} --name vllm --network host vllm-ascend:v1 sleep infinity")
+    unchosen = remedy("apply", "ascend", "hccl")
+    assert (unchosen.status, targets(unchosen)) == (3, [])
+    assert "container vllm looks meant for training and has no NPU; `-e training_containers=vllm`" in said(unchosen)
+
+    chosen = "-e", '{"training_containers": "vllm", "hccl_env": {"HCCL_BUFFSIZE": 64}}'
+    assert remaining(remedy("apply", "ascend", "hccl", *chosen)) == []
+    assert first.sh("docker exec vllm sh -c 'echo /dev/davinci? $HCCL_BUFFSIZE'") == "/dev/davinci0 /dev/davinci1 64"
+    assert first.sh("docker exec vllm cat /etc/hccn.conf") == first.sh("cat /etc/hccn.conf")
+    assert json.loads(first.sh("docker exec vllm cat /etc/hccl/rank_table.json"))["server_count"] == "2"
+    assert not {"HCCL_BUFFSIZE", "RANK_TABLE_FILE"} & shell(first).keys()
+    assert remaining(remedy("audit", "ascend", "hccl", *chosen)) == []
+
+
+@slow
+def test_a_missing_container_is_made_from_an_image(lab, remedy, job):
+    first, _ = nodes = lab.start(2)
+    for node in nodes:
+        install_only_the_driver(node, npus=2)
+    wishes = {"training_image": "train:1", "training_command": "sleep infinity", "training_mounts": ["/srv:/work"]}
+    options = "-e", json.dumps(wishes | {"training_workdir": "/work"})
+    audit, done = (remedy(command, "ascend", *options) for command in ("audit", "apply"))
+    assert (remaining(done), done.diffs()) == ([], audit.diffs())
+    assert first.sh("docker exec train sh -c 'echo /dev/davinci? $PWD'") == "/dev/davinci0 /dev/davinci1 /work"
+    assert job(container=True) is None
+    assert remaining(remedy("audit", "ascend", *options)) == []
+
+
+def test_a_container_s_stale_hosts_file_is_mended_without_a_restart(lab, remedy, converges, job):
+    nodes = lab.start(2)
+    for node in nodes:
+        node.start_docker()
+        node.run(f"docker run {IDLE} --name train --network host train:1 sleep infinity")
+        node.run("docker exec --detach train nc -l -p 9000")
+    know_each_other(nodes)
+    assert (job(), bool(job(container=True, seconds=SOON))) == (None, True)
+
+    def state():
+        return [node.sh("docker exec train cat /etc/hosts; docker inspect -f '{{.State.StartedAt}}' train") for node in nodes]
+
+    done = converges("network", effect=lambda: job(container=True) is None, state=state)
+    assert targets(done) == ["/etc/hosts in container train"]
+
+
+@slow
+@pytest.mark.parametrize("options", ["-v /etc/hosts:/etc/hosts:ro", "--add-host node1:192.0.2.9"])
+def test_a_container_whose_hosts_file_comes_another_way(lab, remedy, job, options):
+    for node in lab.start(2):
+        node.start_docker()
+        node.run(f"docker run {IDLE} --name train --network host {options} train:1 sleep infinity")
+    assert remaining(remedy("apply", "network")) == []
+    assert job(container=True) is None
+
+
+@slow
+def test_an_unnamed_container_with_stale_names_is_named_and_not_changed(lab, remedy):
+    nodes = lab.start(2)
+    for node in nodes:
+        install_only_the_driver(node)
+        node.run(f"docker run {IDLE} --name dev --network host --device /dev/davinci0 {CONTROL_DEVICES} {DRIVER_MOUNTS} train:1 sleep infinity")
+    done = remedy("apply", "ascend")
+    assert (done.status, targets(done)) == (3, ["/etc/hosts"])
+    assert "in container dev, Gloo offers 127.0.1.1" in said(done)
+    assert "name it in training_containers" in said(done)
+
+
+@slow
+def test_wrong_interfaces_in_an_image_and_in_its_bashrc_are_mended(lab, remedy, job):
+    first, second = nodes = know_each_other(lab.start(2))
+    for node in nodes:
+        node.start_docker(python=True)
+    first.run(f"docker run {IDLE} --name train --network host -e GLOO_SOCKET_IFNAME=bond0 train-py:1 sleep infinity")
+    second.run(f"docker run {IDLE} --name train --network host train-py:1 sleep infinity")
+    second.run("docker exec train sh -c 'echo export GLOO_SOCKET_IFNAME=\\\"ib0\\\" >~/.bashrc'")
+    kept = container_ids(second)
+    assert remaining(remedy("apply", "network")) == []
+    assert job(container=True) is None
+    assert second.sh("docker exec train cat /root/.bashrc") == "export GLOO_SOCKET_IFNAME=eth0"
+    assert container_ids(second) == kept
+    assert remedy("rollback").status == 0
+    assert second.sh("docker exec train cat /root/.bashrc") == 'export GLOO_SOCKET_IFNAME="ib0"'
+
+
+@slow
+def test_named_containers_keep_networks_of_their_own_on_which_they_meet(lab, leaves_alone):
+    nodes = know_each_other(lab.start(2))
+    for number, node in enumerate(nodes):
+        node.start_docker()
+        node.run(f"""set -e
+            docker network create --subnet 10.90.{number}.0/24 -o com.docker.network.bridge.enable_ip_masquerade=false pods
+            iptables -P FORWARD ACCEPT; ip route add 10.90.{1 - number}.0/24 via {nodes[1 - number].address}
+            docker run {IDLE} --name train --network pods train:1 sleep infinity
+        """)
+    leaves_alone("network")
+
+
+def test_nodes_that_are_all_called_localhost(lab, converges, job):
+    for node in know_each_other(lab.start(2)):
+        node.run("hostname localhost.localdomain; sed -i '1s/$/ localhost.localdomain/' /etc/hosts")
+    assert job(seconds=SOON)
+    assert faults(converges("network", effect=lambda: job() is None)) == {"hostname-loopback"}
+
+
+def test_a_wrong_export_above_the_early_return_is_mended_where_it_stands(lab, converges, job):
+    first, second = know_each_other(lab.start(2))
+    at_top(first, "export GLOO_SOCKET_IFNAME=eth9")
+    done = converges("network", effect=lambda: job() is None)
+    assert (targets(done), targets(done, second)) == (["/home/ops/.bashrc"], [])
+    assert "\n-export GLOO_SOCKET_IFNAME=eth9\n" in done.diffs()[0]
+    assert "/home/ops/.bashrc:1 sets it" in said(done)
+
+
+def test_a_server_that_calls_itself_gets_past_the_proxy(lab, remedy):
+    first, _ = nodes = know_each_other(lab.start(2))
+    for node in nodes:
+        install_package(node, "sglang")
+        at_top(node, "export http_proxy=http://127.0.0.1:3128 no_proxy=localhost,mirror.example")
+    first.spawn("python3 -m http.server -d /srv 30000")
+    first.run("until curl -so /dev/null localhost:30000; do sleep 0.05; done")
+
+    def answers():
+        return [not lab.ssh(first, f"curl -so /dev/null {host}:30000").returncode for host in ("0.0.0.0", "node1", first.address)]
+
+    assert answers() == [False] * 3
+    assert remaining(remedy("apply", "network")) == []
+    assert answers() == [True] * 3
+    assert "mirror.example" in lab.ssh(first, "echo $no_proxy").stdout
+
+
+def test_servers_are_told_their_address_where_the_default_route_leads_elsewhere(lab, remedy, leaves_alone, shell):
+    first, second = nodes = know_each_other(lab.start(2))
+    add_network(lab, "10.80.0", "wan0", joined=False)
+    for node in nodes:
+        node.run("ip route replace default via 10.80.0.1 dev wan0")
+    leaves_alone("network")
+    for node in nodes:
+        install_package(node, "vllm-0.9.0.dist-info", "ray")
+    done = remedy("apply", "network")
+    assert remaining(done) == []
+    assert [shell(node).get("VLLM_HOST_IP") for node in nodes] == [first.address, second.address]
+    assert "SGLANG_HOST_IP" not in shell(first)
+    assert "--node-ip-address" in said(done)
+    assert remaining(remedy("apply", "network", "-e", "training_frameworks=SGLang")) == []
+    assert shell(second)["SGLANG_HOST_IP"] == second.address
+
+
+def test_a_launcher_that_ssh_finds_on_the_other_nodes_only(lab, converges, leaves_alone):
+    *others, last = nodes = know_each_other(lab.start(3))
+    for node in nodes:
+        node.write("/opt/conda/bin/torchrun", "#!/bin/sh\n", mode=0o755)
+        failures.export(node, PATH="/opt/conda/bin:$PATH")
+    assert "advice: `ssh ops@node torchrun` is not found" in said(leaves_alone("network"))
+    for node in others:
+        at_top(node, "export PATH=/opt/conda/bin:$PATH")
+    assert lab.ssh(last, "torchrun").returncode == 127
+    done = converges("network", effect=lambda: lab.ssh(last, "torchrun").returncode == 0)
+    assert ("though it is on node[1-2]" in said(done, last), targets(done)) == (True, [])
+
+
+def test_the_node_with_the_odd_driver_is_named(lab, remedy):
+    *_, odd = nodes = know_each_other(lab.start(3))
+    for node in nodes:
+        install_nvidia(node, library="535.104.05" if node is odd else DRIVER)
+    odd.run(f"sed -i s/{DRIVER}/535.104.05/ /proc/driver/nvidia/version")
+    audit = remedy("audit", "nccl")
+    assert [(node, task) for node, task, *_ in remaining(audit)] == [("node3", "All nodes have one driver")]
+    assert "node3 has 535.104.05" in said(audit, odd)
+
+
+def test_each_training_account_is_a_place(lab, remedy, converges, shell):
+    first, _ = nodes = know_each_other(lab.start(2))
+    for node in nodes:
+        add_account(node, "bob")
+    at_top(first, "export NCCL_SOCKET_IFNAME=ens99", "bob")
+    assert remaining(remedy("audit", "network")) == []
+    done = converges(
+        "network",
+        args=["-e", '{"training_user": ["ops", "bob"]}'],
+        effect=lambda: shell(first, user="bob").get("NCCL_SOCKET_IFNAME") in (None, "eth0"),
+    )
+    assert targets(done) == ["/home/bob/.bashrc"]
+    assert "there is no user eve" in said(remedy("audit", "network", "-e", "training_user=ops,eve"))
+
+
+def test_the_node_s_own_shared_memory(lab, node, converges):
+    node.run("mount -o remount,size=64m /dev/shm; chmod 755 /dev/shm")
+    node.write("/etc/fstab", "tmpfs /dev/shm tmpfs nosuid,size=64m,nodev 0 0\n")
+
+    def effect():
+        assert lab.ssh(node, "fallocate -l 100M /dev/shm/batch && rm /dev/shm/batch").returncode == 0
+        assert node.read("/etc/fstab") == b"tmpfs /dev/shm tmpfs nosuid,size=50%,nodev 0 0\n"
+
+    converges("network", effect=effect, state=lambda: node.sh("stat -c %a /dev/shm; df --output=size /dev/shm"))
+
+
+def test_a_choice_among_networks_is_told_and_cluster_subnet_makes_it(lab, remedy, job):
+    first, second = lab.start(2)
+    add_network(lab, "10.80.0", "eth1")
+    add_network(lab, "10.81.0", "eth2", joined=False)
+    told = said(remedy("audit", "network"))
+    assert "remedy takes 10.77.0.0/16 (eth0); 10.80.0.0/24 (eth1) would do too, and cluster_subnet chooses" in told
+    done = remedy("apply", "network", "-e", "cluster_subnet=10.80.0.0/24")
+    assert (remaining(done), "would do too" in said(done)) == ([], False)
+    assert first.sh("getent hosts node2").split()[0] == on("10.80.0", second)
+    assert job() is None
+
+
+def test_a_fault_that_has_no_cure_is_named_and_a_peer_outside_the_limit_counts(lab, remedy):
+    first, second = know_each_other(lab.start(2))
+    second.run("iptables -A INPUT -p tcp --dport 29500 -j REJECT")
+    limited = remedy("apply", "network", "--limit", "node1")
+    assert "on node2, node1 cannot connect to 10.77.0.12 on port 29500" in failed(limited)["A job would start"]
+    second.run("iptables -F")
+    first.run("iptables -A OUTPUT -p tcp --syn -d 10.77.0.12 -j REJECT --reject-with tcp-reset")
+    done = remedy("apply", "network")
+    assert (done.status, targets(done), targets(done, second)) == (3, [], [])
+    assert "node1 cannot connect to 10.77.0.12" in failed(done, second)["A job would start"]
+    second.stop()
+    assert "node2 could not be checked" in failed(remedy("audit", "network", "-T", "1"))["A job would start"]
+
+
+def test_a_rank_table_that_is_right_stays_and_a_stale_one_is_replaced(lab, remedy, leaves_alone):
+    first, second = nodes = know_each_other(lab.start(2))
+    servers = [
+        {"server_id": node.address, "device": [{"device_id": "1", "device_ip": f"10.20.{11 + rank}.2", "rank_id": str(rank)}]}
+        for rank, node in enumerate(nodes)
+    ]
+    own = json.dumps({"version": "1.0", "status": "completed", "server_count": "2", "server_list": servers})
+    for node in nodes:
+        ascend.install_ascend(node, npus=2)
+        at_top(node, f"{SOURCE_CANN}\nexport RANK_TABLE_FILE=/home/ops/table.json")
+        node.write("/home/ops/table.json", own, owner="ops")
+    leaves_alone("hccl")
+    second.run("rm /home/ops/table.json")
+    assert remaining(remedy("apply", "hccl")) == []
+    assert second.read("/home/ops/table.json").decode() == own
+    second.run("sed -i s/10.20.12.2/10.20.12.9/ /etc/hccn.conf")
+    done = remedy("apply", "hccl")
+    assert (remaining(done), "lists 10.20.12.2, which no NPU has" in said(done)) == ([], True)
+    assert b"10.20.12.9" in first.read("/home/ops/table.json")
+
+
+def test_hccl_s_own_ports_are_opened_where_only_they_are_shut(lab, remedy):
+    first, second = nodes = know_each_other(lab.start(2))
+    for node in nodes:
+        ascend.install_ascend(node)
+        at_top(node, f"{SOURCE_CANN}\nexport HCCL_IF_BASE_PORT=50000 HCCL_HOST_SOCKET_PORT_RANGE=20000-20050")
+    first.run("iptables -A INPUT -p tcp --dport 10000:25000 -j REJECT")
+    first.listen(20000, 20051)
+    assert remaining(remedy("apply", "hccl")) == []
+    assert [second.connects(first, port) for port in (20000, 20051)] == [True, False]
