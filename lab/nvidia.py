@@ -67,7 +67,12 @@ def install_nvidia(
         node.write(
             f"{_PCI}/{address}/uevent", f"PCI_CLASS={kind}\nPCI_ID=10DE:2330\nPCI_SLOT_NAME={address}\n"
         )
-    node.run(f"ln -s {_PCI} {_PCI}/0000:* /sys/bus/pci/devices/")
+    # Gloo reads the class of every PCI device, and stops where one has none.
+    node.run(f"""set -e
+        ln -s {_PCI} {_PCI}/0000:* /sys/bus/pci/devices/
+        for device in {_PCI}/0000:*; do echo 0x030200 >$device/class; done
+        echo 0x060400 >{_PCI}/class
+    """)
     if switch_adapter:
         node.run(
             "cd /run; cp -a /sys/class/net .; mount -t tmpfs -o mode=755 tmpfs /sys/class; mv net /sys/class"

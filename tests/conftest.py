@@ -6,6 +6,7 @@ import pytest
 pytest.register_assert_rewrite("tests.support")
 
 from lab import Lab  # noqa: E402
+from lab.clusters.gloo import Gloo  # noqa: E402
 from lab.pythons import python  # noqa: E402
 from tests.support import SAMPLES, Remedy, check_convergence  # noqa: E402
 
@@ -46,3 +47,10 @@ def samples():
 def python36():
     """A real Python 3.6, at the same path on the machine and in every node."""
     return python("3.6")
+
+
+@pytest.fixture(scope="session")
+def gloo():
+    """A process that has imported PyTorch, and runs real all-reduces in the nodes' places."""
+    with Gloo() as server:
+        yield server

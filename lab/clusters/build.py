@@ -154,9 +154,6 @@ def _most_locked_memory() -> int:
 def _install_hardware(node: LabNode, cluster: Cluster) -> None:
     if cluster.hardware == NVIDIA:
         nvidia.install_nvidia(node, CARDS)
-        # Gloo reads the class of every PCI device, and stops where one has none.
-        node.run("for device in /sys/bus/pci/devices/*; do echo 0x030200 >$device/class; done")
-        node.write(f"/sys/bus/pci/devices/{nvidia.BRIDGE}/class", "0x060400\n")
     elif cluster.hardware == ASCEND:
         ascend.install_ascend(node, CARDS)
         node.run(f"echo {HCCL_PORTS} >/etc/sysctl.d/hccl.conf; sysctl -q {HCCL_PORTS}")

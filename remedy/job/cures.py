@@ -82,9 +82,9 @@ class Cures:
         # A value that works in the owner's other place stays, and this one gets it too.
         for other in offers:
             name = other.choice.variable
-            if other not in wrong and name and not other.choice.file:
-                if serves(kept := Mend({name: other.around.variables[name]}), other.choice.addresses[0]):
-                    return kept, ""
+            kept = Mend({name: other.around.variables.get(name)})
+            if other not in wrong and kept.variables[name] and serves(kept, other.choice.addresses[0]):
+                return kept, ""
         if namespace.pid:
             networks, namespaces = [_alone(node, namespace.default_address)], {node: namespace}
         elif not first.across:

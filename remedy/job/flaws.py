@@ -22,7 +22,7 @@ class Mend(Struct, frozen=True):
 
     variables: Mapping[str, str | None] = {}  # None: unset
     own_name: str | None = None  # the address that the host name is to lead to
-    conf: tuple[str, str] | None = None  # a file of NCCL's, and its NCCL_SOCKET_IFNAME
+    confs: Mapping[str, str] = {}  # files of NCCL's, each with its NCCL_SOCKET_IFNAME
     is_per_node: bool = False  # the variables would be wrong on a peer
 
 

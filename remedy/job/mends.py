@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from msgspec.structs import replace
 
 from remedy.formats.hosts_file import is_own_name
+from remedy.formats.nccl import setting
 from remedy.job.flaws import Mend
 from remedy.job.libraries import (
     GLOO_IFNAME,
@@ -30,7 +31,7 @@ def mended(around: Surroundings, mend: Mend) -> Surroundings:
     variables = {
         name: value for name, value in {**around.variables, **mend.variables}.items() if value is not None
     }
-    confs = {**around.confs, mend.conf[0]: f"{NCCL_IFNAME}={mend.conf[1]}\n"} if mend.conf else around.confs
+    confs = {**around.confs, **{path: f"{NCCL_IFNAME}={value}\n" for path, value in mend.confs.items()}}
     own = [mend.own_name] if mend.own_name else around.own_addresses
     return replace(around, variables=variables, confs=confs, own_addresses=own)
 
@@ -113,9 +114,16 @@ def _for_nccl(
     if in_container:
         return exports
     # A file serves srun and systemd too, and no launcher hands it on.
-    _, file = nccl_setting(replace(places[0], variables={}), NCCL_IFNAME)
-    confs = [(file or SYSTEM_CONF, value) for value in (*shared, own) if value]
-    in_files = [Mend(variables, conf=conf) for conf in confs for variables in ({}, {NCCL_IFNAME: None})]
+    around = replace(places[0], variables={})
+    _, file = nccl_setting(around, NCCL_IFNAME)
+    # A dead value in the other file would stop the node's other accounts.
+    values = {path: setting(text, NCCL_IFNAME) for path, text in around.confs.items()}
+    files = [
+        file or SYSTEM_CONF,
+        *(path for path, value in values.items() if value and not nccl_picks(around, value)),
+    ]
+    confs = [dict.fromkeys(files, value) for value in (*shared, own) if value]
+    in_files = [Mend(variables, confs=each) for each in confs for variables in ({}, {NCCL_IFNAME: None})]
     is_exported = any(NCCL_IFNAME in around.variables for around in places)
     middle = [*exports[: len(shared)], *in_files] if is_exported and not file else in_files
     return [Mend({NCCL_IFNAME: None}), *middle, *exports]

@@ -169,8 +169,8 @@ def wished_mend(offer: Offer) -> Mend | None:
         return None
     if offer.library == "hccl" and HCCL_IP not in variables and offer.around.variables.get(HCCL_IP):
         variables[HCCL_IP] = "" if trainer else None  # it would outrank the interface
-    conf = (SYSTEM_CONF, wished[NCCL_IFNAME]) if offer.library == "nccl" and not trainer else None
-    return Mend(variables, conf=conf, is_per_node=True)
+    confs = {SYSTEM_CONF: wished[NCCL_IFNAME]} if offer.library == "nccl" and not trainer else {}
+    return Mend(variables, confs=confs, is_per_node=True)
 
 
 def unmet_wish(offer: Offer, choice: Choice) -> str:

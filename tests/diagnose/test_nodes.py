@@ -81,10 +81,10 @@ def test_a_port_that_the_log_names_is_tried_and_the_node_that_blocks_it_is_named
     assert second.connects(first, 29500)
 
 
-def test_harmless_drift_and_a_refusing_guard_confirm_nothing(lab, diagnose, remedy):
+def test_a_sound_node_and_a_refusing_guard_confirm_nothing(lab, diagnose, remedy):
     gpu, plain = lab.start(2)
     install_nvidia(gpu)
-    assert remedy("audit", "nccl", "--tags", "nccl-no-interface", "-l", "node1").status == 3
+    assert remedy("audit", "nccl", "--tags", "nccl-no-interface", "-l", "node1").status == 0
     sound = diagnose(NO_INTERFACE, "--fix")
     assert (sound.status, verdicts(sound), "run" in sound.json) == (
         0,
@@ -251,3 +251,12 @@ def test_a_real_gloo_job_runs_after_diagnose_has_fixed_it(lab, diagnose, cause):
     assert cause in confirmed(fixed)
     job = jobs.gloo_all_reduce(lab)
     assert job.succeeded, job.log
+
+
+def test_an_interface_that_is_baked_into_an_image_is_confirmed(node, diagnose):
+    node.start_docker()
+    options = "--detach --stop-timeout 0 --name train --network host -e GLOO_SOCKET_IFNAME=bond0"
+    node.run(f"docker run {options} train:1 sleep infinity")
+    result = diagnose("ifa != nullptr. Unable to find address for: bond0\n")
+    assert confirmed(result) == {"gloo-no-interface": ["node1"]}
+    assert reason(result, "gloo-no-interface").startswith("in container train")

@@ -7,7 +7,6 @@ from lab.clusters.exam import Outcome, examine
 from lab.clusters.faults import draw
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("seed", [0, 2, 4, 7, 8])
 def test_a_working_cluster_is_left_alone_and_a_broken_one_is_cured(lab, gloo, seed):
     cluster = draw(seed)

@@ -34,7 +34,9 @@ def add_network(lab, subnet, names, joined=True):
     """A further NIC on each node, all on one switch or each on nothing."""
     switch = f"sw{subnet.replace('.', '')}"
     lab.run(f"ip link add {switch} up type bridge", check=True)
-    for node, name in zip(lab.nodes, [names] * len(lab.nodes) if isinstance(names, str) else names, strict=True):
+    for node, name in zip(
+        lab.nodes, [names] * len(lab.nodes) if isinstance(names, str) else names, strict=True
+    ):
         port = f"{switch}-{node.name[4:]}"
         master = f"master {switch}" * joined
         lab.run(f"ip link add {port} up {master} type veth peer name {name} netns {node.pid}", check=True)
@@ -48,7 +50,9 @@ def at_top(node, lines, user="ops"):
 
 
 def add_account(node, name):
-    node.run(f"useradd -m -s /bin/bash {name}; cp -r /home/ops/.ssh /home/{name}/; chown -R {name}: /home/{name}")
+    node.run(
+        f"useradd -m -s /bin/bash {name}; cp -r /home/ops/.ssh /home/{name}/; chown -R {name}: /home/{name}"
+    )
 
 
 def install_package(node, *names):

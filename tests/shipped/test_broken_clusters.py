@@ -43,14 +43,20 @@ def test_a_container_with_the_only_cann_is_named_and_mended_once_it_is_chosen(la
     first, _ = nodes = know_each_other(lab.start(2))
     for node in nodes:
         install_only_the_driver(node, npus=2)
-        node.run(f"docker tag train:1 vllm-ascend:v1; docker run {IDLE} --name vllm --network host vllm-ascend:v1 sleep infinity")
+        node.run("docker tag train:1 vllm-ascend:v1")
+        node.run(f"docker run {IDLE} --name vllm --network host vllm-ascend:v1 sleep infinity")
     unchosen = remedy("apply", "ascend", "hccl")
     assert (unchosen.status, targets(unchosen)) == (3, [])
-    assert "container vllm looks meant for training and has no NPU; `-e training_containers=vllm`" in said(unchosen)
+    assert "container vllm looks meant for training and has no NPU; `-e training_containers=vllm`" in said(
+        unchosen
+    )
 
     chosen = "-e", '{"training_containers": "vllm", "hccl_env": {"HCCL_BUFFSIZE": 64}}'
     assert remaining(remedy("apply", "ascend", "hccl", *chosen)) == []
-    assert first.sh("docker exec vllm sh -c 'echo /dev/davinci? $HCCL_BUFFSIZE'") == "/dev/davinci0 /dev/davinci1 64"
+    assert (
+        first.sh("docker exec vllm sh -c 'echo /dev/davinci? $HCCL_BUFFSIZE'")
+        == "/dev/davinci0 /dev/davinci1 64"
+    )
     assert first.sh("docker exec vllm cat /etc/hccn.conf") == first.sh("cat /etc/hccn.conf")
     assert json.loads(first.sh("docker exec vllm cat /etc/hccl/rank_table.json"))["server_count"] == "2"
     assert not {"HCCL_BUFFSIZE", "RANK_TABLE_FILE"} & shell(first).keys()
@@ -62,11 +68,17 @@ def test_a_missing_container_is_made_from_an_image(lab, remedy, job):
     first, _ = nodes = lab.start(2)
     for node in nodes:
         install_only_the_driver(node, npus=2)
-    wishes = {"training_image": "train:1", "training_command": "sleep infinity", "training_mounts": ["/srv:/work"]}
+    wishes = {
+        "training_image": "train:1",
+        "training_command": "sleep infinity",
+        "training_mounts": ["/srv:/work"],
+    }
     options = "-e", json.dumps(wishes | {"training_workdir": "/work"})
     audit, done = (remedy(command, "ascend", *options) for command in ("audit", "apply"))
     assert (remaining(done), done.diffs()) == ([], audit.diffs())
-    assert first.sh("docker exec train sh -c 'echo /dev/davinci? $PWD'") == "/dev/davinci0 /dev/davinci1 /work"
+    assert (
+        first.sh("docker exec train sh -c 'echo /dev/davinci? $PWD'") == "/dev/davinci0 /dev/davinci1 /work"
+    )
     assert job(container=True) is None
     assert remaining(remedy("audit", "ascend", *options)) == []
 
@@ -81,7 +93,10 @@ def test_a_container_s_stale_hosts_file_is_mended_without_a_restart(lab, remedy,
     assert (job(), bool(job(container=True, seconds=SOON))) == (None, True)
 
     def state():
-        return [node.sh("docker exec train cat /etc/hosts; docker inspect -f '{{.State.StartedAt}}' train") for node in nodes]
+        return [
+            node.sh("docker exec train cat /etc/hosts; docker inspect -f '{{.State.StartedAt}}' train")
+            for node in nodes
+        ]
 
     done = converges("network", effect=lambda: job(container=True) is None, state=state)
     assert targets(done) == ["/etc/hosts in container train"]
@@ -102,7 +117,8 @@ def test_an_unnamed_container_with_stale_names_is_named_and_not_changed(lab, rem
     nodes = lab.start(2)
     for node in nodes:
         install_only_the_driver(node)
-        node.run(f"docker run {IDLE} --name dev --network host --device /dev/davinci0 {CONTROL_DEVICES} {DRIVER_MOUNTS} train:1 sleep infinity")
+        options = f"--network host --device /dev/davinci0 {CONTROL_DEVICES} {DRIVER_MOUNTS}"
+        node.run(f"docker run {IDLE} --name dev {options} train:1 sleep infinity")
     done = remedy("apply", "ascend")
     assert (done.status, targets(done)) == (3, ["/etc/hosts"])
     assert "in container dev, Gloo offers 127.0.1.1" in said(done)
@@ -114,7 +130,9 @@ def test_wrong_interfaces_in_an_image_and_in_its_bashrc_are_mended(lab, remedy, 
     first, second = nodes = know_each_other(lab.start(2))
     for node in nodes:
         node.start_docker(python=True)
-    first.run(f"docker run {IDLE} --name train --network host -e GLOO_SOCKET_IFNAME=bond0 train-py:1 sleep infinity")
+    first.run(
+        f"docker run {IDLE} --name train --network host -e GLOO_SOCKET_IFNAME=bond0 train-py:1 sleep infinity"
+    )
     second.run(f"docker run {IDLE} --name train --network host train-py:1 sleep infinity")
     second.run("docker exec train sh -c 'echo export GLOO_SOCKET_IFNAME=\\\"ib0\\\" >~/.bashrc'")
     kept = container_ids(second)
@@ -132,7 +150,8 @@ def test_named_containers_keep_networks_of_their_own_on_which_they_meet(lab, lea
     for number, node in enumerate(nodes):
         node.start_docker()
         node.run(f"""set -e
-            docker network create --subnet 10.90.{number}.0/24 -o com.docker.network.bridge.enable_ip_masquerade=false pods
+            docker network create --subnet 10.90.{number}.0/24 \\
+                -o com.docker.network.bridge.enable_ip_masquerade=false pods
             iptables -P FORWARD ACCEPT; ip route add 10.90.{1 - number}.0/24 via {nodes[1 - number].address}
             docker run {IDLE} --name train --network pods train:1 sleep infinity
         """)
@@ -164,7 +183,10 @@ def test_a_server_that_calls_itself_gets_past_the_proxy(lab, remedy):
     first.run("until curl -so /dev/null localhost:30000; do sleep 0.05; done")
 
     def answers():
-        return [not lab.ssh(first, f"curl -so /dev/null {host}:30000").returncode for host in ("0.0.0.0", "node1", first.address)]
+        return [
+            not lab.ssh(first, f"curl -so /dev/null {host}:30000").returncode
+            for host in ("0.0.0.0", "node1", first.address)
+        ]
 
     assert answers() == [False] * 3
     assert remaining(remedy("apply", "network")) == []
@@ -172,7 +194,9 @@ def test_a_server_that_calls_itself_gets_past_the_proxy(lab, remedy):
     assert "mirror.example" in lab.ssh(first, "echo $no_proxy").stdout
 
 
-def test_servers_are_told_their_address_where_the_default_route_leads_elsewhere(lab, remedy, leaves_alone, shell):
+def test_servers_are_told_their_address_where_the_default_route_leads_elsewhere(
+    lab, remedy, leaves_alone, shell
+):
     first, second = nodes = know_each_other(lab.start(2))
     add_network(lab, "10.80.0", "wan0", joined=False)
     for node in nodes:
@@ -235,7 +259,9 @@ def test_the_node_s_own_shared_memory(lab, node, converges):
         assert lab.ssh(node, "fallocate -l 100M /dev/shm/batch && rm /dev/shm/batch").returncode == 0
         assert node.read("/etc/fstab") == b"tmpfs /dev/shm tmpfs nosuid,size=50%,nodev 0 0\n"
 
-    converges("network", effect=effect, state=lambda: node.sh("stat -c %a /dev/shm; df --output=size /dev/shm"))
+    converges(
+        "network", effect=effect, state=lambda: node.sh("stat -c %a /dev/shm; df --output=size /dev/shm")
+    )
 
 
 def test_a_choice_among_networks_is_told_and_cluster_subnet_makes_it(lab, remedy, job):
@@ -243,7 +269,10 @@ def test_a_choice_among_networks_is_told_and_cluster_subnet_makes_it(lab, remedy
     add_network(lab, "10.80.0", "eth1")
     add_network(lab, "10.81.0", "eth2", joined=False)
     told = said(remedy("audit", "network"))
-    assert "remedy takes 10.77.0.0/16 (eth0); 10.80.0.0/24 (eth1) would do too, and cluster_subnet chooses" in told
+    assert (
+        "remedy takes 10.77.0.0/16 (eth0); 10.80.0.0/24 (eth1) would do too, and cluster_subnet chooses"
+        in told
+    )
     done = remedy("apply", "network", "-e", "cluster_subnet=10.80.0.0/24")
     assert (remaining(done), "would do too" in said(done)) == ([], False)
     assert first.sh("getent hosts node2").split()[0] == on("10.80.0", second)
@@ -254,7 +283,9 @@ def test_a_fault_that_has_no_cure_is_named_and_a_peer_outside_the_limit_counts(l
     first, second = know_each_other(lab.start(2))
     second.run("iptables -A INPUT -p tcp --dport 29500 -j REJECT")
     limited = remedy("apply", "network", "--limit", "node1")
-    assert "on node2, node1 cannot connect to 10.77.0.12 on port 29500" in failed(limited)["A job would start"]
+    assert (
+        "on node2, node1 cannot connect to 10.77.0.12 on port 29500" in failed(limited)["A job would start"]
+    )
     second.run("iptables -F")
     first.run("iptables -A OUTPUT -p tcp --syn -d 10.77.0.12 -j REJECT --reject-with tcp-reset")
     done = remedy("apply", "network")
@@ -267,7 +298,10 @@ def test_a_fault_that_has_no_cure_is_named_and_a_peer_outside_the_limit_counts(l
 def test_a_rank_table_that_is_right_stays_and_a_stale_one_is_replaced(lab, remedy, leaves_alone):
     first, second = nodes = know_each_other(lab.start(2))
     servers = [
-        {"server_id": node.address, "device": [{"device_id": "1", "device_ip": f"10.20.{11 + rank}.2", "rank_id": str(rank)}]}
+        {
+            "server_id": node.address,
+            "device": [{"device_id": "1", "device_ip": f"10.20.{11 + rank}.2", "rank_id": str(rank)}],
+        }
         for rank, node in enumerate(nodes)
     ]
     own = json.dumps({"version": "1.0", "status": "completed", "server_count": "2", "server_list": servers})

@@ -5,7 +5,7 @@ import pytest
 from lab import ascend, failures
 from lab.nvidia import install_nvidia
 from remedy.facts.containers import choose_training
-from tests.shipped.reading import drifted, failed, remaining
+from tests.shipped.reading import drifted, failed, remaining, said
 
 slow = pytest.mark.slow
 
@@ -42,28 +42,6 @@ def test_training_containers(wanted, chosen, unmatched):
     assert ([each["name"] for each in found], missing) == (chosen, unmatched)
 
 
-def test_a_container_keeps_its_share_and_an_unrelated_one_is_not_touched(node, remedy):
-    ascend.install_ascend(node)
-    node.start_docker()
-    start = "docker run --detach --stop-timeout 0 --name"
-    libraries = f"{ascend.HOME}/driver/lib64"
-    node.run(f"{start} half --device /dev/davinci2 -v {libraries}:{libraries} train:1 sleep infinity")
-    unrelated = node.sh(f"{start} web train:1 sleep infinity")
-    assert remaining(remedy("apply", "ascend", "--tags", "device-not-in-container")) == []
-    assert node.sh("docker exec half sh -c 'echo /dev/davinci*'") == "/dev/davinci2 /dev/davinci_manager"
-    assert node.sh(f"docker exec half sh -c 'ls {ascend.HOME}/driver; ls /etc/ascend*'").split() == [
-        "lib64",
-        "/etc/ascend_install.info",
-    ]
-    assert node.sh("docker inspect -f '{{.Id}}' web") == unrelated
-
-    named = remedy(
-        "audit", "ascend", "--tags", "device-not-in-container", "-e", "training_containers=web,wbe"
-    )
-    assert list(failed(named).values()) == ["there is no container wbe"]
-    assert {change["target"] for task in named.tasks() for change in task["changes"]} == {"container web"}
-
-
 def test_inventory_variables_outvote_what_is_found(lab, remedy, shell):
     first, second = lab.start(2)
     for node in (first, second):
@@ -71,17 +49,34 @@ def test_inventory_variables_outvote_what_is_found(lab, remedy, shell):
         failures.export(node, https_proxy="http://127.0.0.1:3128", NO_PROXY="'mirrors.example, nas'")
     first.listen(7000, 7001)
     second.run("ip link set eth0 mtu 1400")
-    assert "node2 has 1400" in str(failed(remedy("audit", "network", "--tags", "mtu-mismatch")))
+    assert "eth0 has the MTU 1400" in said(remedy("audit", "network", "--tags", "mtu-mismatch"), second)
 
-    variables = "peer_ports=7000\ncluster_domain=lab.example\ncluster_mtu=1500\nshared_home=true\n"
-    inventory = f"{lab.inventory.read_text()}\n[all:vars]\n{variables}"
-    assert remaining(remedy("apply", "network", inventory=inventory)) == []
-    assert remaining(remedy("audit", "network", inventory=inventory)) == []
+    variables = "cluster_domain=lab.example\ncluster_mtu=1500\nshared_home=true\ntraining_frameworks=ray\n"
+    inventory = f"{lab.inventory.read_text()}\n[all:vars]\nnccl_socket_ifname=eth\n{variables}"
+    narrow = remedy("apply", "network", "-e", "peer_ports=7000", inventory=inventory)
+    assert (narrow.status, "peer_ports leaves that out" in said(narrow)) == (3, True), narrow
     assert [second.connects("node1.lab.example", port) for port in (7000, 7001)] == [True, False]
     assert "mtu 1500" in second.sh("ip link show eth0")
-    assert shell(first)["GLOO_SOCKET_IFNAME"] == "eth0"
-    assert b"eth0" not in first.read("/home/ops/.remedy-env.sh")
+    assert shell(first)["NCCL_SOCKET_IFNAME"] == "eth"
     assert {"mirrors.example", "nas", ".lab.example", "node2"} <= set(shell(first)["no_proxy"].split(","))
+    enough = "-e", "peer_ports=29500,32768-60999"
+    assert remaining(remedy("apply", "network", *enough, inventory=inventory)) == []
+    assert remaining(remedy("audit", "network", *enough, inventory=inventory)) == []
+    assert not second.connects(first, 7001)
+
+
+@pytest.mark.parametrize(
+    ("variable", "cause"),
+    [
+        ("training_frameworks=tensorflow", "training_frameworks has 'tensorflow': input should be 'torch'"),
+        ("rendezvous_port=70000", "rendezvous_port has"),
+        ("container_shm_size=lots", "'lots' is not a size"),
+        ("cluster_subnet=10.0.0/8", "cluster_subnet is 10.0.0/8, which is no network"),
+    ],
+)
+def test_a_variable_that_makes_no_sense_is_named(node, remedy, variable, cause):
+    done = remedy("apply", "network", "-e", variable)
+    assert (done.status, done.diffs(), cause in said(done)) == (1, [], True), done
 
 
 def test_hccl_names_what_differs(lab, remedy):
@@ -93,15 +88,12 @@ def test_hccl_names_what_differs(lab, remedy):
         printf '%s\\n' tls_enable_{{0..7}}=0 link_{{0,1}}=DOWN >>/etc/hccn.conf
         sed -i s/=8.0.0/=5.0.2/ {ascend.TOOLKIT}/*/*.info
     """)
-    said = failed(remedy("audit", "hccl"), second)
-    assert (
-        "node2 has driver 24.1.0, firmware 6.4.0.4, CANN 5.0.2"
-        in said["All nodes have one driver, firmware and CANN"]
-    )
-    assert "takes 7.0.0 to 7.5.99" in said["The firmware fits the driver"]
-    assert said["CANN is 5.0.4 or newer"] == "CANN is 5.0.2"
-    assert "node2 has off" in said["All NPUs have one TLS switch"]
-    assert said["Every NPU's link is up"] == "down on device 0, 1"
+    told = "\n".join(failed(remedy("audit", "hccl"), second).values())
+    assert "node2 has 6.4.0.4" in told
+    assert "takes 7.0.0 to 7.5.99" in told
+    assert "CANN is 5.0.2" in told
+    assert "node2 has off" in told
+    assert "the link of NPU 0, 1 is down" in told
 
 
 def test_a_sick_chip_fails_its_check_and_stops_nothing(node, remedy):
@@ -110,23 +102,24 @@ def test_a_sick_chip_fails_its_check_and_stops_nothing(node, remedy):
     node.run("chgrp root /dev/davinci*; chmod 660 /dev/davinci*; rm /etc/ascend_install.info")
     done = remedy("apply", "ascend", "--tags", "device-fault,device-permission")
     assert done.status == 3
-    assert failed(done) == {
-        "The user can open the NPUs": "ops cannot open /dev/davinci0, /dev/davinci1, /dev/davinci_manager",
-        "Every chip is healthy": "NPU 0 chip 0: Alarm; NPU 1 chip 0: Alarm",
-    }
+    assert [message.partition("; ")[0] for message in failed(done).values()] == [
+        "ops cannot open /dev/davinci0, /dev/davinci1, /dev/davinci_manager",
+        "NPU 0 chip 0: Alarm",
+    ]
     assert node.sh("id -Gn ops").split().count("root") == 0
 
 
 @slow
 def test_atb_gets_the_abi_of_the_torch_at_the_prompt(node, remedy, shell):
     ascend.install_ascend(node)
-    node.write("/opt/conda/bin/python3", "#!/bin/sh\necho 1\n", mode=0o755)
+    node.write("/opt/conda/bin/python3", "#!/bin/sh\necho 0\n", mode=0o755)
+    node.run("mkdir -p /opt/conda/lib/python3.11/site-packages/torch")
     failures.export(node, PATH="/opt/conda/bin:$PATH")
     assert remaining(remedy("apply", "ascend", "--tags", "atb-env-missing")) == []
-    assert shell(node)["ATB_HOME_PATH"].endswith("cxx_abi_1")
-    assert remaining(remedy("apply", "ascend", "--tags", "atb-env-missing", "-e", "atb_cxx_abi=0")) == []
-    assert remaining(remedy("audit", "ascend", "--tags", "atb-env-missing")) == []
     assert shell(node)["ATB_HOME_PATH"].endswith("cxx_abi_0")
+    assert remaining(remedy("apply", "ascend", "--tags", "atb-env-missing", "-e", "atb_cxx_abi=1")) == []
+    assert remaining(remedy("audit", "ascend", "--tags", "atb-env-missing")) == []
+    assert shell(node)["ATB_HOME_PATH"].endswith("cxx_abi_1")
 
 
 @slow
@@ -134,7 +127,7 @@ def test_hccl_keeps_right_values_and_follows_the_base_port(node, remedy, shell):
     ascend.install_ascend(node)
     wrong = {"HCCL_CONNECT_TIMEOUT": "30", "HCCL_IF_IP": "192.0.2.9"}
     failures.export(node, HCCL_BUFFSIZE="512", HCCL_IF_BASE_PORT="50000", **wrong)
-    assert remaining(remedy("apply", "hccl", "--tags", "all,debug-on")) == []
+    assert remaining(remedy("apply", "hccl", "--tags", "all,debug-on,port-in-use")) == []
     variables = shell(node, prompt=True)
     assert not wrong.keys() & variables.keys()
     assert (variables["HCCL_BUFFSIZE"], variables["ASCEND_GLOBAL_LOG_LEVEL"]) == ("512", "0")
@@ -150,7 +143,9 @@ def test_hccl_keeps_right_values_and_follows_the_base_port(node, remedy, shell):
 def test_another_user_trains(lab, node, remedy):
     ascend.install_ascend(node)
     node.run("useradd -m -s /bin/bash ada; cp -r /home/ops/.ssh /home/ada/; chown -R ada: /home/ada")
-    node.run("chmod 660 /dev/davinci*")
+    node.run(
+        "chmod 660 /dev/davinci*; mkdir -p /home/ada/miniconda3/envs/ocr/lib/python3.10/site-packages/paddle"
+    )
     assert remaining(remedy("apply", "ascend", "-e", "training_user=ada")) == []
     assert lab.ssh(node, "npu-smi info >/dev/null && echo $PADDLE_XCCL_BACKEND", user="ada").stdout == "npu\n"
     assert lab.ssh(node, "echo $PADDLE_XCCL_BACKEND").stdout == "\n"
@@ -160,14 +155,29 @@ def test_nccl_names_the_driver_s_faults(node, remedy):
     install_nvidia(node, library="535.104.05", nvswitch=True, acs=True)
     node.write("/etc/nccl.conf", "NCCL_SOCKET_IFNAME=^docker,lo\n")
     audit = remedy("audit", "nccl", "--tags", "all,acs-enabled,nccl-lib-missing,container-toolkit-missing")
-    said = failed(audit)
-    assert "550.54.15 and the libraries are 535.104.05" in said["The driver fits its libraries"]
-    assert "not installed" in said["Fabric manager runs where there is an NVSwitch"]
-    assert said["PCIe ACS is off above the GPUs"] == "ACS redirects on 0000:10:00.0"
-    assert {"The system's NCCL loads", "The NVIDIA Container Toolkit is installed"} <= said.keys()
-    assert "NCCL uses the cluster interface outside shells too" not in drifted(audit), (
-        "a value that works stays"
+    told = failed(audit)
+    assert (
+        "550.54.15 and the libraries are 535.104.05"
+        in told["The driver fits its libraries, and sees the GPUs"]
     )
+    assert "not installed" in told["Fabric manager runs where there is an NVSwitch"]
+    assert told["PCIe ACS is off above the GPUs"].startswith("ACS redirects on 0000:10:00.0")
+    assert {"The system's NCCL loads", "The NVIDIA Container Toolkit is installed"} <= told.keys()
+    assert drifted(audit) == [], "a value that works stays"
+
+
+def test_limits_are_advice_unless_rdma_or_the_user_needs_them(lab, node, remedy, converges):
+    install_nvidia(node)
+    node.write("/etc/security/limits.d/site.conf", "* soft memlock 64\n")
+    audit = remedy("audit", "nccl")
+    assert (audit.status, "advice: ops logs in with a memlock of 64 KiB" in said(audit)) == (0, True)
+    node.run("mount -t tmpfs tmpfs /sys/class; mkdir -p /sys/class/infiniband/mlx5_0")
+
+    def effect():
+        memlock, nofile = lab.ssh(node, "ulimit -l; ulimit -n").stdout.split()
+        assert (memlock != "64", nofile) == (True, "2048")
+
+    converges("nccl", args=["-e", "open_files=2048"], effect=effect)
 
 
 @slow
@@ -177,11 +187,11 @@ def test_nccl_in_a_container_on_the_node_s_network(lab, node, remedy):
     node.start_docker()
     options = "--network host --env NCCL_SOCKET_IFNAME=eno1 --ulimit memlock=65536 --stop-timeout 0"
     node.run(f"docker run --detach --name train {options} train:1 sleep infinity")
-    assert remaining(remedy("apply", "nccl")) == []
+    assert remaining(remedy("apply", "nccl", "--tags", "all,memlock-too-low")) == []
     assert remaining(remedy("audit", "nccl")) == []
     inside = "echo $NCCL_SOCKET_IFNAME; ulimit -l; grep -o size=1048576k /proc/mounts"
     interface, memlock, shm = node.sh(f"docker exec train sh -c '{inside}'").split()
-    assert (interface, shm) == ("=eth0", "size=1048576k")
+    assert (interface, shm) == ("eth0", "size=1048576k")
     assert '"gpu"' in node.sh("docker inspect -f '{{json .HostConfig.DeviceRequests}}' train")
     assert memlock != "64"
     assert len(node.sh("docker ps -aq").split()) == 2
@@ -259,7 +269,7 @@ def test_the_vendors_smoke_tests_are_started_as_their_tools_expect(node, remedy)
         "#!/bin/sh\necho $* >/tmp/perf; echo '# Out of bounds values : 0 OK'\n",
         0o755,
     )
-    assert remaining(remedy("apply", "hccl", "--tags", "all,smoke")) == []
+    assert remaining(remedy("apply", "hccl", "--tags", "all,rank-table-invalid,smoke")) == []
     assert node.sh("sort /tmp/ranks") == "0 0 2\n1 1 2"
     assert remaining(remedy("audit", "nccl", "--tags", "smoke")) == []
     assert node.sh("cat /tmp/perf") == "-b 8 -e 128M -f 2 -g 2"

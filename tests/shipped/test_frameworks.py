@@ -15,7 +15,7 @@ def test_a_gloo_all_reduce_runs_after_network_yml(lab, remedy):
     log = jobs.failed_gloo_job(lab, 3)
     assert diagnose_text(log)[0].cause == "name-unresolved", log
 
-    assert remedy("apply", "network", "--tags", "name-unresolved").status == 0
+    assert remedy("apply", "network", "--skip-tags", "port-blocked").status == 0
     assert not jobs.gloo_all_reduce(lab, seconds=5).succeeded, "the firewall alone must stop it too"
 
     assert remedy("apply", "network").status == 0

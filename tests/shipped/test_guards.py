@@ -30,7 +30,7 @@ def test_bare_nodes_of_the_group_converge_and_outsiders_are_left_out(lab, remedy
     *members, outsider = lab.start(3)
     for node in members:
         node.run("mknod -m 666 /dev/davinci0 c 1 7; mknod -m 666 /dev/davinci_manager c 1 7")
-        node.write(f"{ascend.HOME}/ascend-toolkit/set_env.sh", "export ASCEND_HOME_PATH=/cann\n")
+        node.write(f"{ascend.HOME}/ascend-toolkit/set_env.sh", "export ASCEND_HOME_PATH=/opt\n")
     members[1].write(f"{ascend.HOME}/nnal/atb/set_env.sh", "export ATB_HOME_PATH=/atb\n")
     lab.add_group("ascend", members)
     before = outsider.snapshot()
@@ -39,7 +39,7 @@ def test_bare_nodes_of_the_group_converge_and_outsiders_are_left_out(lab, remedy
     audit = remedy("audit", "ascend")
     assert remaining(audit) == []
     assert list(audit.json["hosts"]) == ["node1", "node2"]
-    assert shell(members[0])["ASCEND_HOME_PATH"] == "/cann"
+    assert shell(members[0])["ASCEND_HOME_PATH"] == "/opt"
     assert shell(members[1])["ATB_HOME_PATH"] == "/atb"
     assert b"node3" not in members[0].read("/etc/hosts")
     assert outsider.snapshot() == before
@@ -57,14 +57,15 @@ def test_a_list_of_names_is_inventory_enough(lab, remedy):
 def test_a_single_machine_needs_no_cluster_address(node, remedy, shell, playbook):
     node.run("ip route del default; ip address add 192.0.2.1/24 dev eth0")
     assert remaining(remedy("apply", playbook, inventory="node1,")) == []
-    assert shell(node)["GLOO_SOCKET_IFNAME"] == "lo"
+    assert "GLOO_SOCKET_IFNAME" not in shell(node)
 
 
 @pytest.mark.slow
-def test_an_audit_without_root_says_what_it_cannot_tell(node, remedy):
-    ascend.install_ascend(node)
-    node.admit_only_ssh()
+def test_an_audit_without_root_says_what_it_cannot_tell(lab, remedy):
+    for node in lab.start(2):
+        ascend.install_ascend(node)
+        node.admit_only_ssh()
     audit = remedy("audit", "ascend", "--no-become")
     assert audit.status == 3
     assert list(with_status(audit, "undetermined")) == ["Peers get through the firewall"]
-    assert "libmki.so loads" in failed(audit)
+    assert "Every place has CANN" in with_status(audit, "drifted")

@@ -8,6 +8,7 @@ from lab import ascend, failures
 from lab.machine import PROJECT
 from lab.nvidia import install_nvidia
 from remedy.diagnose.catalog import shipped_catalog
+from remedy.job.settings import JobSettings
 from remedy.playbook.loader import load_playbook
 from remedy.playbook.plays import Task, walk
 from remedy.shipped import find_playbook, playbook_names
@@ -54,11 +55,13 @@ def test_the_table_of_causes_says_what_the_catalog_does():
 
 
 def test_every_variable_that_a_playbook_takes_is_documented():
-    pages = "".join(path.read_text() for path in (PROJECT / "docs/failures").glob("*.md"))
+    pages = "".join(path.read_text() for path in (PROJECT / "docs").rglob("*.md"))
     source = "".join(path.read_text() for path in (PROJECT / "playbooks").rglob("*.yml"))
     names = set(re.findall(r"(?<![\w.])([a-z][a-z_]+) (?:\| default|is (?:un)?defined)", source))
     own = {"first", "ansible_connection", *(name for name in names if name.startswith("job_"))}
-    assert {name for name in names - own if f"`{name}`" not in pages} == set()
+    assert {
+        name for name in names - own | JobSettings.model_fields.keys() if f"`{name}`" not in pages
+    } == set()
 
 
 @pytest.mark.slow

@@ -57,7 +57,8 @@ def test_nccl_stays_on_the_fast_interfaces_that_it_was_given(lab, leaves_alone):
 def test_a_cluster_address_on_loopback(lab, leaves_alone, job):
     first, second = nodes = know_each_other(lab.start(2), lambda node: on("10.99.0", node))
     for node, peer in ((first, second), (second, first)):
-        node.run(f"ip address add {on('10.99.0', node)}/32 dev lo; ip route add {on('10.99.0', peer)} via {peer.address}")
+        node.run(f"ip address add {on('10.99.0', node)}/32 dev lo")
+        node.run(f"ip route add {on('10.99.0', peer)} via {peer.address}")
     assert job() is None
     for node in nodes:
         install_nvidia(node)
@@ -94,7 +95,8 @@ def test_a_value_is_the_bare_name_where_that_is_unambiguous(lab, remedy, shell):
 
 def test_a_mark_that_is_only_cleared_blocks_nothing(lab, leaves_alone):
     for node in know_each_other(lab.start(2)):
-        node.run("iptables -A INPUT -j MARK --set-xmark 0x0/0xf0000; iptables -A INPUT -m mark --mark 0x8000/0x8000 -j DROP")
+        node.run("iptables -A INPUT -j MARK --set-xmark 0x0/0xf0000")
+        node.run("iptables -A INPUT -m mark --mark 0x8000/0x8000 -j DROP")
     leaves_alone("network", "-e", "peer_ports=all")
 
 
@@ -177,7 +179,9 @@ def test_an_unnamed_container_gets_only_what_it_cannot_work_without(node, remedy
     assert node.sh(f"docker exec half ls {ascend.HOME}/driver/lib64/driver") == "libascend_hal.so"
     assert node.sh("docker inspect -f '{{.HostConfig.ShmSize}}' half") == str(2**26)
     assert unrelated in container_ids(node)
-    named = remedy("audit", "ascend", "--tags", "device-not-in-container", "-e", "training_containers=web,wbe")
+    named = remedy(
+        "audit", "ascend", "--tags", "device-not-in-container", "-e", "training_containers=web,wbe"
+    )
     assert "there is no container wbe" in said(named)
     assert targets(named) == ["container web"]
 
@@ -200,7 +204,10 @@ def test_a_fix_that_stops_a_job_is_taken_back(lab, remedy, job):
     """The account's .bashrc reads nccl.conf, in a way that no model of the libraries could foresee."""
     nodes = know_each_other(lab.start(2))
     for node in nodes:
-        node.run("cat >>/home/ops/.bashrc", input='! grep -qs =eth /etc/nccl.conf || export GLOO_SOCKET_IFNAME=gone0\n')
+        node.run(
+            "cat >>/home/ops/.bashrc",
+            input="! grep -qs =eth /etc/nccl.conf || export GLOO_SOCKET_IFNAME=gone0\n",
+        )
     before = [node.snapshot(["/var/lib/remedy"]) for node in nodes]
     assert job() is None
 

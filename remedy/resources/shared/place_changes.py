@@ -116,7 +116,9 @@ def set_names(
         if (content := _without_other_family(hosts.content, addresses)) != hosts.content:
             yield from hosts.write(content)
         yield EtcHosts(entries={name: address for name, address in addresses.items() if is_own_name(name)})
-    if trainer and trainer.found and place.resolver:
+    # A mount of the node's file follows it, unless that was replaced since.
+    follows = is_the_nodes and bytes_of(place.sight.files.get(HOSTS.path, "")) == site.hosts
+    if trainer and trainer.found and place.resolver and not follows:
         file = ContainerFile.of(trainer.found, HOSTS.path)
         table = Table((ip_address(address), [name]) for name, address in addresses.items())
         yield Edit(

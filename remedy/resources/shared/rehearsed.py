@@ -71,8 +71,7 @@ def _mend(node: View, site: Site, flaw: Flaw, mend: Mend) -> Cure:
     place = flaw.places[0]
     if mend.own_name:
         yield from set_names(node, site, place, {place.hostname: mend.own_name}, lasting=True)
-    if mend.conf:
-        path, value = mend.conf
+    for path, value in mend.confs.items():
         file = NodePath(node, path, user=None if path.startswith("/etc/") else place.owner)
         yield from file.write(
             with_setting(file.text, NCCL_IFNAME, value), AS_FOUND if file.exists else Attributes(0o644)

@@ -1,9 +1,0 @@
-import pytest
-
-from lab.clusters.gloo import Gloo
-
-
-@pytest.fixture(scope="session")
-def gloo():
-    with Gloo() as server:
-        yield server
