@@ -28,6 +28,7 @@ from remedy.node.view import View
 from remedy.resources.base import FindFile, Resource
 from remedy.resources.rank_table import MODE, RankTable
 from remedy.resources.shared.job_resource import Cure, JobResource, Lack
+from remedy.resources.shared.launchers import launcher_text
 from remedy.resources.shared.place_changes import change_container
 from remedy.resources.types import Line
 
@@ -51,7 +52,7 @@ class Copies(NamedTuple):
 class JobRankTable(JobResource):
     """```yaml
     - name: The rank table is right on every node
-      job_rank_table: {launcher: ../templates/hccl-mpirun.j2}
+      job_rank_table:
     ```
 
     Mends a rank table that is there and wrong: the one at `rank_table_file`, and any that a place's
@@ -60,7 +61,9 @@ class JobRankTable(JobResource):
     With the table come a hostfile, /usr/local/bin/hccl-mpirun and a mount in named training containers.
     """
 
-    launcher: Line = Field(description="The template of `hccl-mpirun`, on the controller.")
+    launcher: Line | None = Field(
+        None, description="The template of `hccl-mpirun`, on the controller. Default: remedy's own."
+    )
 
     @classmethod
     def check_files(cls, arguments: Mapping[str, Any], find: FindFile) -> None:
@@ -131,8 +134,8 @@ class JobRankTable(JobResource):
             return
         hostfile = _hostfile(path)
         yield from NodePath(node, hostfile).write(table.hostfile, Attributes(0o644))
-        variables = node.variables.over({"rank_table": path, "hostfile": hostfile, "ranks": table.ranks})
-        script = variables.render_file(node.variables.find(self.launcher, "templates"), trim_blocks=True)
+        variables = {"rank_table": path, "hostfile": hostfile, "ranks": table.ranks}
+        script = launcher_text(node, self.launcher, "hccl-mpirun.j2", variables)
         yield from NodePath(node, LAUNCHER.path).write(script, Attributes(0o755), parents=True)
         # The folder, because a mounted file would stay the old one when the table is written again.
         source = posixpath.dirname(path) if path == USUAL_PATH else path

@@ -14,20 +14,23 @@ from remedy.node.reads import Identity, Read
 from remedy.node.view import View
 from remedy.resources.base import FindFile, Resource
 from remedy.resources.job_variables import DEADLINE, LONG_DEADLINE
+from remedy.resources.shared.launchers import launcher_text
 from remedy.resources.types import Line
 
 
 class PaddlePsStart(Resource):
     """```yaml
     - name: paddle-ps-start runs a job in the node's role
-      paddle_ps_start: {src: ../templates/paddle-ps-start.j2, servers: pservers, trainers: trainers}
+      paddle_ps_start: {servers: pservers, trainers: trainers}
     ```
 
     Writes the script that gives a parameter-server job its role and its peers' addresses, under the names of
     both the old fluid API and fleet. No shell gets them, because any other Paddle job would obey them too.
     """
 
-    src: Line = Field(description="The script's template, on the controller.")
+    src: Line | None = Field(
+        None, description="The script's template, on the controller. Default: remedy's own."
+    )
     dest: Line = Field("/usr/local/bin/paddle-ps-start", description="The script.")
     servers: Line = Field(description="The parameter servers: a group or host pattern.")
     trainers: Line = Field(description="The trainers, likewise. A host may be both.")
@@ -77,9 +80,7 @@ class PaddlePsStart(Resource):
             "trainers": len(trainers),
             "python": node.get(Identity()).python,
         }
-        script = node.variables.over(variables).render_file(
-            node.variables.find(self.src, "templates"), trim_blocks=True
-        )
+        script = launcher_text(node, self.src, "paddle-ps-start.j2", variables)
         yield from NodePath(node, self.dest).write(script, Attributes(0o755), parents=True)
 
 

@@ -145,7 +145,10 @@ def test_some_mend_cures_any_setting(library, in_container):
         draw = random.Random(seed)
         names = [*IFNAME.values(), "HCCL_IF_IP", "VLLM_HOST_IP"]
         variables = {name: value for name in names if (value := draw.choice(values))}
-        confs = {path: f"NCCL_SOCKET_IFNAME={draw.choice(values[1:])}\n" * draw.randint(0, 1) for path in ("own", "/etc/nccl.conf")}
+        confs = {
+            path: f"NCCL_SOCKET_IFNAME={draw.choice(values[1:])}\n" * draw.randint(0, 1)
+            for path in ("own", "/etc/nccl.conf")
+        }
         around = Surroundings(NODE, variables, draw.choice(["node1", "localhost"]), ["127.0.1.1"], confs)
         own = spelling(library, {"node1": "eth1"}, {"node1": NODE})
         candidates = list(mends(library, [around], "10.1.0.1", [], own, in_container=in_container))

@@ -31,9 +31,14 @@ def test_the_probe_finds_packages_without_python(tmp_path, shell):
         "ODD": "two\nlines='\"",
         probe.VARIABLE: probe.ON_NODE,
     }
-    output = subprocess.run([shell, "-c", f"echo Welcome; {probe.START}"], env=variables, capture_output=True).stdout
+    output = subprocess.run(
+        [shell, "-c", f"echo Welcome; {probe.START}"], env=variables, capture_output=True
+    ).stdout
     [sight] = probe.sights(output.decode())
-    assert sight.frameworks.items() >= {"torch": "", "paddle": "3.0.0", "vllm": "0.9.1+empty", "mindspeed": ""}.items()
+    assert (
+        sight.frameworks.items()
+        >= {"torch": "", "paddle": "3.0.0", "vllm": "0.9.1+empty", "mindspeed": ""}.items()
+    )
     assert "pandas" not in sight.frameworks
     assert sight.launchers["torchrun"] == f"{tmp_path}/my conda/bin/torchrun"
     assert sight.files[f"{tmp_path}/.nccl.conf"] == "NCCL_SOCKET_IFNAME=ib0\r\n"
@@ -45,7 +50,13 @@ def container(name, image="ubuntu", status="running", devices=(), env=(), labels
     listed = [{"PathOnHost": f"/dev/{each}", "PathInContainer": ""} for each in devices]
     config = {"Image": image, "Env": list(env), "Labels": labels}
     return Container(
-        {"Id": "0" * 64, "Name": name, "Config": config, "HostConfig": {"Devices": listed, **host}, "State": {"Status": status}}
+        {
+            "Id": "0" * 64,
+            "Name": name,
+            "Config": config,
+            "HostConfig": {"Devices": listed, **host},
+            "State": {"Status": status},
+        }
     )
 
 
@@ -76,5 +87,9 @@ CONTAINERS = [
 )
 def test_which_containers_train(wanted, named, unnamed, hopefuls, missing):
     found = roster(CONTAINERS, wanted)
-    trainers = [[each.name for each in found.trainers if each.named == is_named] for is_named in (True, False)]
-    assert [*trainers, [*found.hopefuls], [*found.missing]] == [text.split() for text in (named, unnamed, hopefuls, missing)]
+    trainers = [
+        [each.name for each in found.trainers if each.named == is_named] for is_named in (True, False)
+    ]
+    assert [*trainers, [*found.hopefuls], [*found.missing]] == [
+        text.split() for text in (named, unnamed, hopefuls, missing)
+    ]
