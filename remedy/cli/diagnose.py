@@ -139,9 +139,12 @@ def _on_nodes(
 ) -> NoReturn:
     from remedy.engine.confirmation import Candidates, Trial
     from remedy.engine.fleet import Fleet
+    from remedy.engine.no_inventory import falls_back, refuse_to_change
     from remedy.engine.operations import apply_fleet
     from remedy.report.document import run_document
 
+    if fix and falls_back(report.sources, fleet["limit"]):
+        raise refuse_to_change()
     options = engine_options(**fleet, verbosity=verbose)
     output = Output(as_json=report.as_json, verbose=verbose)
     candidates = Candidates(diagnosis.findings, report.scan.catalog.causes, options.extra_vars)

@@ -238,7 +238,7 @@ def test_the_default_inventory_is_this_machine_without_ssh(tmp_path):
 
     assert remedy("audit", playbook) == (3, ["localhost"])
     assert sorted(path.name for path in tmp_path.iterdir()) == ["local.yml"]
-    assert remedy("apply", playbook) == (0, ["localhost"])
+    assert remedy("apply", playbook, "-l", "localhost") == (0, ["localhost"])
     assert (tmp_path / "made").read_text() == "x"
     assert remedy("rollback") == (0, ["localhost"])
     assert not (tmp_path / "made").exists()

@@ -19,12 +19,12 @@ def hold_open(node, redirection=">>"):
     )
 
 
-def test_later_writes_are_kept(node, remedy):
+def test_later_writes_are_kept(node, remedy, python36):
     node.write("/srv/log", "stale\nold\n")
     say = hold_open(node)
     assert remedy("apply", play(GROW)).status == remedy("rollback").status == 0
     say("one")
-    assert remedy("apply", play(GROW)).status == 0
+    assert remedy("apply", play(GROW), "-e", f"ansible_python_interpreter={python36}").status == 0
     say("two")
     assert remedy("apply", play(SHRINK, become=False)).status == 0  # ops cannot see root's process
     say("three")

@@ -82,6 +82,9 @@ def test_with_no_inventory_this_machine_is_named_and_not_changed(tmp_path, monke
     assert (audit.returncode, apply.returncode, Path("f").exists()) == (3, 2, False)
     assert "no inventory was given" in audit.stderr and "remedy apply all.yml -i localhost," in audit.stdout
     assert "no inventory was given" in run("facts", "system", "--no-become").stderr
+    Path("job.log").write_text("all is well\n")
+    fix = run("diagnose", "job.log", "--fix", "--yes")
+    assert fix.returncode == 2 and "-i localhost," in fix.stderr
     meant = run("apply", "own.yml")
     assert (meant.returncode, meant.stderr, Path("f").exists()) == (0, "", True)
 
