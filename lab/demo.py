@@ -33,8 +33,9 @@ table inet site {
 console = Console(highlight=False)
 
 
-def start(lab: Lab) -> None:
-    *broken, tuned = lab.start(4)
+def start(lab: Lab, count: int = 4) -> None:
+    """The last node works."""
+    *broken, tuned = lab.start(count)
     with ThreadPoolExecutor() as pool:
         stagings = [pool.submit(ascend.break_ascend, node) for node in broken]
         tune(lab, tuned)
@@ -113,7 +114,7 @@ def show(lab: Lab, *arguments: str, expected: int) -> None:
 
 def main() -> None:
     console.print(
-        "[bold]Starting three broken Ascend nodes and a tuned one[/] (real sshd, iptables and Docker; stand-in NPUs)"
+        "[bold]Starting 3 broken Ascend nodes and a tuned one[/] (real sshd and Docker; stand-in NPUs)"
     )
     with Lab(f"demo-{os.getpid()}") as lab:
         start(lab)
@@ -136,7 +137,7 @@ def main() -> None:
     if not is_untouched:
         raise LabError(f"{tuned.name} worked, and was changed")
     console.print(
-        f"{tuned.name} had its own firewall, CANN, variables and share of the NPUs, and [green]is as it was[/]."
+        f"{tuned.name} has its own firewall, CANN and share of the NPUs, and [green]is as it was[/]."
     )
 
 

@@ -15,7 +15,6 @@ from remedy.facts.container_engines import (
     podman_containers,
     podman_inspection,
 )
-from remedy.facts.devices import numbered
 from remedy.formats.container_inspect import Container
 from remedy.formats.container_settings import DEFAULT_SHM, NO_GPUS, is_within
 from remedy.node.errors import TaskError
@@ -100,7 +99,7 @@ def _described(node: View, container: Container) -> dict[str, Any]:
         "runtime": settings.runtime,
         "network": container.host_config.get("NetworkMode"),
         "devices": devices,
-        "npus": visible or list(numbered(devices, "/dev/davinci").values()),
+        "npus": sorted(settings.npus, key=lambda path: (len(path), path)),
         "runtime_gives_npus": bool(visible),
         "mounts": [str(mount) for mount in settings.mounts.values()],
         "shm_size": (settings.shm_size or DEFAULT_SHM) if settings.owns_shm else None,

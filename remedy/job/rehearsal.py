@@ -117,7 +117,7 @@ class _Rehearsing:
         ]
         flaws += [*shut_ports(self.sites, paths, needs), *differing_links(offers)]
         starts: dict[Team, bool] = {("names",): meets}
-        for offer in offers:
+        for offer in (each for each in offers if each.site.name not in self.troubles):
             fails = offer in blocked or (offer in judge.faults and judge.grade(offer) == "fault")
             starts[offer.team] = starts.get(offer.team, True) and not fails
         by_node: dict[str, list[Flaw]] = {}
@@ -152,6 +152,8 @@ class _Rehearsing:
 
         answers = survey(self.node, everyone, prepare, self.troubles)
         self.sites = {name: self.sites[name] for name in answers}
+        for name in self.troubles:
+            dialler.paths.ports.pop(name, None)
         spanning = set(self._spanning())
         offers = [
             Offer(library, site, place, around, choose(library, around), place in spanning)

@@ -77,7 +77,7 @@ class CheckIpc(Resource):
                 )
             elif found:
                 exposed.append(account.name)
-        yield Result(values={"faults": faults})
+        yield Result(values={"faults": ["remove-ipc"] * bool(faults)})
         yield from map(Problem, faults)
         if exposed and not faults:
             yield Note(

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from remedy.facts.survey import trouble_lines
 from remedy.job.flaws import Flaw
 from remedy.job.rehearsal import Rehearsal, rehearsal_after, rehearsal_before
-from remedy.job.site import site_of
+from remedy.job.site import Site, site_of
 from remedy.node.outcomes import Note, Planned, Problem, TakeBack
 from remedy.node.view import View
 from remedy.resources.base import Resource
@@ -40,27 +40,30 @@ class CheckJob(Resource):
             yield TakeBack(
                 "the changes stopped a job that would have started before them, and are taken back"
             )
-        lacks = []
-        for flaw in after.flaws.get(node.name, ()):
-            if (flaw.grade != "advice" or flaw.subject == "links") and (
-                is_worse or node.fleet.selects(flaw.cause)
-            ):
-                lack = lack_of(node, site, flaw)
-                # What a task above has reported, or is still to mend, is not said again.
-                is_told = (
-                    after is before and node.has_told(lack.message) and (node.has_plans or not flaw.cure)
-                )
-                if not is_told:
-                    hint = "; peer_ports leaves that out" * bool(
-                        flaw.subject == "firewall" and site.settings.peer_ports
-                    )
-                    lacks.append(replace(lack, message=lack.message + hint, cure=None))
+        lacks = [
+            lack
+            for flaw in after.flaws.get(node.name, ())
+            if (flaw.grade != "advice" or flaw.subject == "links")
+            and (is_worse or node.fleet.selects(flaw.cause))
+            and (lack := _untold(node, site, flaw, is_unchanged=after is before))
+        ]
         yield from settle(node, [*lacks, *(Lack("", why) for why in site.dead), *map(Note, site.unseen)])
         yield from map(
             Problem, node.fleet.once((after, "others", node.fleet.meeting), lambda: _of_others(node, after))
         )
         if after.caveat and node.is_news(after.caveat):
             yield Note(after.caveat)
+
+
+def _untold(node: View, site: Site, flaw: Flaw, *, is_unchanged: bool) -> Lack | None:
+    """What a task above has reported, or is still to mend, is not said again."""
+    lack = replace(lack_of(node, site, flaw), cure=None)
+    if flaw.subject == "firewall" and site.settings.peer_ports:
+        return (
+            None if node.has_plans else replace(lack, message=f"{lack.message}; peer_ports leaves that out")
+        )
+    is_told = is_unchanged and node.has_told(lack.message) and (node.has_plans or not flaw.cure)
+    return None if is_told else lack
 
 
 def _of_others(node: View, rehearsal: Rehearsal) -> list[str]:

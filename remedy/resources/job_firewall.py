@@ -10,7 +10,7 @@ from remedy.node.outcomes import Note, Planned
 from remedy.node.view import View
 from remedy.resources.base import Resource
 from remedy.resources.firewall.resource import Firewall
-from remedy.resources.shared.job_resource import Lack
+from remedy.resources.shared.job_resource import Lack, stated_values
 from remedy.resources.shared.rehearsed import RehearsedResource
 
 
@@ -44,7 +44,8 @@ class JobFirewall(RehearsedResource):
             and not is_container_host(node)
             and len(node.fleet.members(settings.group)) > 1
         ):
-            yield Firewall(ports=settings.peer_ports, group=settings.group)
+            with stated_values():
+                yield Firewall(ports=settings.peer_ports, group=settings.group)
 
 
 RESOURCE = JobFirewall

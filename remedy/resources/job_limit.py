@@ -80,7 +80,7 @@ def _of_containers(node: View, site: Site, ceiling: int | str) -> Iterator[Lack]
                         ulimits={"memlock": -1 if isinstance(ceiling, str) else ceiling * 1024},
                     )
                 ]
-                yield Lack("memlock-too-low", message, cure, "fault" if uses_rdma else "latent")
+                yield Lack("memlock-too-low", message, cure, "fault" if uses_rdma else "advice")
             elif uses_rdma:
                 yield Lack("memlock-too-low", f"{message}; {NOT_NAMED}")
 

@@ -112,7 +112,7 @@ def test_the_delaying_proxy_relays_every_byte(lab, node):
 def test_a_broken_ascend_node_has_the_five_faults(lab):
     demo.start(lab, 2)
     holding = [effect for effect, holds in demo.effects(lab, *lab.nodes).items() if holds]
-    assert holding == ["port 60032 is closed", "the container has its files"]
+    assert holding == ["a stranger does not", "the container has its files"]
     assert lab.ssh(lab.nodes[0], "npu-smi info").stdout.count("910B3") == 8
     assert lab.nodes[0].run(["sh", f"{ascend.HOME}/ascend-toolkit/set_env.sh"], check=False).returncode
 

@@ -69,13 +69,15 @@ def test_inventory_variables_outvote_what_is_found(lab, remedy, shell):
     ("variable", "cause"),
     [
         ("training_frameworks=tensorflow", "training_frameworks has 'tensorflow': input should be 'torch'"),
+        ('{"hccl_env": {"HCCL BUFFSIZE": 1}}', "'HCCL BUFFSIZE' is no variable name"),
         ("rendezvous_port=70000", "rendezvous_port has"),
         ("container_shm_size=lots", "'lots' is not a size"),
         ("cluster_subnet=10.0.0/8", "cluster_subnet is 10.0.0/8, which is no network"),
     ],
 )
 def test_a_variable_that_makes_no_sense_is_named(node, remedy, variable, cause):
-    done = remedy("apply", "network", "-e", variable)
+    ascend.install_ascend(node)
+    done = remedy("apply", "hccl", "-e", variable)
     assert (done.status, done.diffs(), cause in said(done)) == (1, [], True), done
 
 

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any, ClassVar, Literal
 
 from msgspec import Struct
+from pydantic import ValidationError
 
 from remedy.job.site import Site, site_of
+from remedy.node.errors import TaskError
 from remedy.node.outcomes import Finding, Note, Planned, Problem, Result
 from remedy.node.reads import Read
 from remedy.node.view import View
@@ -41,7 +44,8 @@ class JobResource(Resource):
         raise NotImplementedError
 
     def plan(self, node: View) -> Iterator[Planned | Resource]:
-        return settle(node, self.lacks(node, site_of(node)))
+        with stated_values():
+            yield from settle(node, self.lacks(node, site_of(node)))
 
     def verify(self, node: View) -> Iterator[Finding]:
         for lack in self.lacks(node, site_of(node)):
@@ -53,8 +57,19 @@ class LocalResource(JobResource):
     """One that needs no peer."""
 
     def reads(self, node: View) -> Iterator[Read[Any]]:
-        list(self.lacks(node, site_of(node)))  # asks for what they are judged by
+        with stated_values():
+            list(self.lacks(node, site_of(node)))  # asks for what they are judged by
         yield from ()
+
+
+@contextmanager
+def stated_values() -> Iterator[None]:
+    """A cure hands the user's variables on to other resources, which may refuse them."""
+    try:
+        yield
+    except ValidationError as error:
+        cause = error.errors()[0]["msg"].removeprefix("Value error, ")
+        raise TaskError(f"a variable of the job has a value that cannot be used: {cause}") from None
 
 
 def settle(node: View, found: Iterable[Lack | Note]) -> Iterator[Planned | Resource]:
