@@ -13,7 +13,7 @@ from remedy.job.mends import IFNAME, mended, mends, names_on, spelling
 from remedy.job.namespace import Namespace, family
 from remedy.job.networks import Network, Vote, ranked
 from remedy.job.offers import Judge, Offer, is_on, unmet_wish, wished_mend
-from remedy.job.places import where
+from remedy.job.places import Place, where
 from remedy.job.settings import Library
 
 
@@ -41,8 +41,7 @@ class Cures:
     def _flaw(self, offers: Sequence[Offer], networks: Sequence[Network], remark: str) -> Flaw:
         faults, wishes = self._judge.faults, self._judge.wishes
         wrong = [offer for offer in offers if not self._judge.is_sound(offer)]
-        first = next((offer for offer in wrong if offer in faults), wrong[0])
-        reason = faults.get(first) or wishes[first]
+        first = max(wrong, key=lambda offer: (offer in faults, not offer.choice.file))
         grade = self._judge.grade(first) if first in faults else "advice"
         trainer = first.place.container
         if first.library == "ray":
@@ -53,14 +52,16 @@ class Cures:
             cure, remark = self._cure(offers, wrong, networks, remark)
         if cure:
             self.outcomes |= {offer: choose(offer.library, mended(offer.around, cure)) for offer in offers}
-        alike = [offer.place for offer in wrong if reason in (faults.get(offer), wishes.get(offer))]
+        reasons: dict[str, list[Place]] = {}
+        for offer in sorted(wrong, key=lambda offer: offer is first):  # last, for its line is named after it
+            reasons.setdefault(faults.get(offer) or wishes[offer], []).append(offer.place)
         return Flaw(
             subject=first.library,
             cause=_cause(first),
             grade="wish" if grade == "advice" and any(offer in wishes for offer in wrong) else grade,
             node=first.site.name,
-            message=f"{where(alike)}, {reason}",
-            places=[offer.place for offer in wrong],
+            message="; ".join(f"{where(places)}, {reason}" for reason, places in reasons.items()),
+            places=list(dict.fromkeys(offer.place for offer in (first, *wrong))),
             variable="" if first.choice.file else first.choice.variable,
             cure=cure,
             remark=remark,

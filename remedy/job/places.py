@@ -21,11 +21,12 @@ from remedy.node.view import View
 Kind = Literal["command", "prompt"]
 PROMPT_SECONDS = 50
 
-# The end of the engine's client would not end a start-up file that hangs.
+# The end of the engine's client would not end a start-up file that hangs. BusyBox's `timeout` will not do:
+# it leaves a process behind, and the container would seem busy.
 _IN_CONTAINER = f"""
 (eval "${probe.VARIABLE}")
 command -v bash >/dev/null || exit 0
-! command -v timeout >/dev/null || set -- timeout -s KILL {PROMPT_SECONDS}
+! timeout --version >/dev/null 2>&1 || set -- timeout -s KILL {PROMPT_SECONDS}
 HISTFILE= exec "$@" bash -ic {shlex.quote(probe.START)}
 """
 

@@ -73,7 +73,8 @@ class JobRankTable(JobResource):
     def reads(self, node: View) -> Iterator[Read[Any]]:
         path = _own_path(node)
         yield from (LAUNCHER, Contents(path), *ascend.FIRST_READS)
-        yield from (NodePath(node, each).read for each in (path, _hostfile(path), LAUNCHER.path))
+        yield from (NodePath(node, each).read for each in (_hostfile(path), LAUNCHER.path))
+        yield from RankTable(group="all", dest=path).reads(node)
 
     def plan(self, node: View) -> Iterator[Planned | Resource]:
         yield from super().plan(node)
@@ -104,12 +105,7 @@ class JobRankTable(JobResource):
                 yield Lack(_CAUSE, message, self._write(node, path), "advice")
         for place in site.npu_places:
             path = place.variables.get(VARIABLE, "")
-            if (
-                path
-                and place.container
-                and path != own
-                and (flaw := _flaw(place.sight.files.get(path), set()))
-            ):
+            if path and place.container and path != own and (flaw := _flaw(place.sight.files.get(path))):
                 yield Lack(_CAUSE, f"{where([place])}, {VARIABLE} is {path}, which {flaw}; correct it there")
 
     def _write(self, node: View, path: str, sound: str | None = None) -> Cure:
@@ -177,7 +173,7 @@ def _copies(node: View, names: Sequence[str], path: str, readers: Collection[str
         return Copies({}, None)
     asked = _each(node, names, lambda member: set(ascend.ask_hccn(member, "ip", parse_address).values()))
     is_whole = len(asked) == len(node.fleet.members(settings_of(node).group))
-    held = {address for own in asked.values() for address in own if address and is_whole}
+    held = list(asked.values()) * is_whole
     flaws = {text: _flaw(text, held) for text in set(texts.values())}
     sound = Counter(text for text in texts.values() if not flaws[text])
     found = {}
@@ -193,18 +189,17 @@ def _copies(node: View, names: Sequence[str], path: str, readers: Collection[str
     return Copies(found, next((text for text, _ in sound.most_common(1)), None))
 
 
-def _flaw(text: str | None, held: Collection[str]) -> str:
-    """`held` are the addresses of all the group's NPUs, where those are known."""
+def _flaw(text: str | None, held: Sequence[set[str | None]] = ()) -> str:
+    """`held` has the addresses of each member's NPUs, where all are known."""
     if text is None:
         return "does not exist"
     if faults := check_table(text).faults:
         return f"is wrong at line {faults[0].line}: {faults[0].message}"
-    listed = set(_ADDRESS.findall(text))
-    # A table may span more nodes than the inventory does, but then whole servers are strangers.
-    servers = [set(_ADDRESS.findall(part)) for part in text.split('"server_id"')]
-    mixed = [each - set(held) for each in servers if each & set(held)] if listed & set(held) else [listed]
-    strangers = sorted(set().union(*mixed)) if held else []
-    return f"lists {strangers[0]}, which no NPU has" if strangers else ""
+    listed, known = set(_ADDRESS.findall(text)), set().union(*held)
+    if all(own & listed for own in held):  # it may then span more nodes than the inventory does
+        servers = (set(_ADDRESS.findall(part)) for part in text.split('"server_id"'))
+        listed = {address for server in servers if server & known for address in server}
+    return f"lists {min(listed - known)}, which no NPU has" if listed - known else ""
 
 
 RESOURCE = JobRankTable
