@@ -200,6 +200,9 @@ def test_anyone_is_not_a_banned_address_unless_a_task_names_it(pair, set_up):
     pair.sh(reload)
     assert (pair.reached(), pair.reached(pair.lab)) == ({6174}, {6174, 60000})
     pair.run("audit", ANYONE)
+    pair.run("rollback")
+    pair.run("rollback")
+    assert (pair.reached(), pair.reached(pair.lab)) == (set(), set())
 
 
 @pytest.mark.slow

@@ -111,3 +111,22 @@ def test_a_port_that_nftables_sends_on(pair):
 
     assert reached(pair)[1] == set()
     pair.converges(f"ports: {WEB}, sources: 10.77.0.0/30", effect=effect)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "rule",
+    [
+        f"iptables -t nat -A PREROUTING -p tcp --dport {WEB} -j REDIRECT --to-ports 6174",
+        f"""nft 'table ip t {{ chain pre {{ type nat hook prerouting priority -100
+            tcp dport {WEB} redirect to :6174; }}; }}'""",
+    ],
+    ids=["iptables", "nftables"],
+)
+def test_a_port_that_is_redirected_on_the_node(pair, rule):
+    pair.sh(closed() + rule)
+    pair.run("apply", OPEN)
+    assert reached(pair) == [{WEB}, set()]
+    pair.run("audit", OPEN)
+    pair.run("apply", f"{OPEN}, state: absent")
+    assert reached(pair) == [set(), set()]

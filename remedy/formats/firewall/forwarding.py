@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from remedy.formats.firewall.regions import Box, outside
 from remedy.formats.firewall.routes import Way
-from remedy.formats.firewall.rules import Forward, Packet, Table
-from remedy.formats.firewall.spans import addresses
+from remedy.formats.firewall.rules import Forward, Packet, Rule, Table
+from remedy.formats.firewall.spans import Spans, addresses
 from remedy.formats.firewall.walk import Traffic, walk
 
 # What reaches a pod is for Kubernetes' own network policies to say.
@@ -17,23 +17,39 @@ _KUBERNETES = ("KUBE-", "CNI-")
 def arrivals(packet: Packet, boxes: Sequence[Box], tables: Sequence[Table], ways: Sequence[Way]) -> Traffic:
     """The first packets of these connections: to the node itself, and before and after each translation."""
     found: list[tuple[Packet, Sequence[Box]]] = []
-    for hit, sent_on, sure in _translations(packet, boxes, tables, ways):
+    for rule, hit, sure in _translations(packet, boxes, tables):
+        if (way := _way_on(rule, ways)) is None:
+            continue
+        forward = Forward(packet.local, rule.to_port, way.interface)
+        sent_on = packet._replace(local=addresses([rule.target]), forward=forward)
         found += [(packet._replace(diverted=True), hit), (sent_on, hit)]
         for box in hit if sure else ():
             boxes = outside(boxes, *box)
     return [(packet, boxes), *found] if boxes else found
 
 
+def redirected_to(traffic: Traffic, tables: Sequence[Table], ways: Sequence[Way]) -> Spans:
+    """The node's own ports to which NAT leads some of this traffic."""
+    return Spans.of(
+        (rule.to_port, rule.to_port + 1)
+        for packet, boxes in traffic
+        if packet.stage == "first" and not packet.forward
+        for rule, _, _ in _translations(packet, boxes, tables)
+        if rule.to_port and _way_on(rule, ways) is None
+    )
+
+
+def _way_on(rule: Rule, ways: Sequence[Way]) -> Way | None:
+    """None where the packet stays on the node."""
+    to = addresses(filter(None, [rule.target]))
+    return next((way for way in ways if way.peers & to and way.interface != "lo"), None)
+
+
 def _translations(
-    packet: Packet, boxes: Sequence[Box], tables: Sequence[Table], ways: Sequence[Way]
-) -> Iterator[tuple[Sequence[Box], Packet, bool]]:
-    if packet.interface == "lo":
-        return
-    for table in tables:
+    packet: Packet, boxes: Sequence[Box], tables: Sequence[Table]
+) -> Iterator[tuple[Rule, Sequence[Box], bool]]:
+    for table in tables if packet.interface != "lo" else ():
         for hook in (hook for hook in table.hooks if hook.kind == "nat" and packet.local & table.peers):
             for path, hit, sure in walk(table.chains, hook, [(packet, boxes)]).translated:
-                to = addresses([path[-1].target])
-                way = next(way for way in ways if way.peers & to)
-                if way.interface != "lo" and not any(rule.target.startswith(_KUBERNETES) for rule in path):
-                    forward = Forward(packet.local, path[-1].to_port, way.interface)
-                    yield hit, packet._replace(local=to, forward=forward), sure
+                if not any(rule.target.startswith(_KUBERNETES) for rule in path):
+                    yield path[-1], hit, sure

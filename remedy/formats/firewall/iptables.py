@@ -74,7 +74,7 @@ _ACTIONS: dict[str, tuple[Action, str]] = {
     "RETURN": ("return", ""),
     **dict.fromkeys(("DROP", "REJECT", "TARPIT", "QUEUE", "NFQUEUE"), ("drop", "")),
     **dict.fromkeys(("MARK", "CONNMARK"), ("mark", "")),
-    "DNAT": ("dnat", ""),
+    **dict.fromkeys(("DNAT", "REDIRECT"), ("dnat", "")),
     "NOTRACK": ("untrack", ""),
 }
 
@@ -179,6 +179,8 @@ def _fields(words: str, everyone: Spans, sets: Mapping[str, Spans]) -> dict[str,
                 fields["action"], fields["target"] = _ACTIONS.get(target, jump)
             elif option == "--to-destination":
                 fields |= _translation(values[0])
+            elif option == "--to-ports" and values[0].isdigit():
+                fields["to_port"] = int(values[0])
             elif option == "--ctstate" and values == ["DNAT"] and not inverted:
                 fields["translated"] = True
             elif option == "--comment":
@@ -190,7 +192,7 @@ def _fields(words: str, everyone: Spans, sets: Mapping[str, Spans]) -> dict[str,
                 tests.append(negated(test) if inverted else test)
         except (ValueError, LookupError):
             tests.append(unknown)
-    if fields["action"] == "dnat" and not fields["target"]:
+    if fields["action"] == "dnat" and not (fields["target"] or fields.get("to_port")):
         fields["action"] = "accept"  # to no one address and port, so it is not followed
     fields["tests"] = tuple(tests)
     return fields

@@ -55,9 +55,9 @@ def filtering_chains(chain_dump: bytes, table_dump: bytes, legacy: frozenset[str
         found["nat" if is_nat else "forward" if number == _FORWARD else "own"].append(
             BaseChain(family, _text(chain[1]), _text(chain[3]), tuple(map(_text, devices)), 8 in chain)
         )
-    # Each of the two matters only beside the other.
-    both = (found["nat"] or "nat" in legacy) and (found["forward"] or "filter" in legacy)
-    return found["own"] + (found["forward"] + found["nat"] if both else [])
+    # Forward chains matter only behind NAT, and NAT only where something filters.
+    filtering = found["own"] + (found["forward"] if found["nat"] or "nat" in legacy else [])
+    return filtering + (found["nat"] if filtering or "filter" in legacy else [])
 
 
 def tables_with_sets(set_dump: bytes) -> set[tuple[str, str]]:

@@ -150,8 +150,8 @@ class _Reader:
                 ]
             elif kind == "vmap":
                 done += [each for way in ways for each in self._verdict_map(way, body)]
-            elif kind == "dnat":
-                to, to_port = body.get("addr"), body.get("port")
+            elif kind in ("dnat", "redirect"):
+                to, to_port = (body or {}).get("addr", ""), (body or {}).get("port")
                 if isinstance(to, str) and isinstance(to_port, int | None):
                     done += [way._replace(action="dnat", target=to, to_port=to_port) for way in ways]
             elif kind == "notrack":

@@ -65,7 +65,7 @@ class Rule(NamedTuple):
     """A field that is None matches anything. Rules that only count or log have no action."""
 
     action: Action | None
-    target: str = ""  # the chain to go to, or the address that NAT sends to
+    target: str = ""  # the chain to go to, or the address that NAT sends to (none: the node itself)
     protocol: str | None = None
     sources: Spans | None = None
     destinations: Spans | None = None

@@ -11,12 +11,12 @@ from remedy.formats.firewall.bans import (
     bans_addresses,
     ports_with_a_ban,
 )
-from remedy.formats.firewall.forwarding import arrivals
+from remedy.formats.firewall.forwarding import arrivals, redirected_to
 from remedy.formats.firewall.openings import Chain, Opening, Openings
 from remedy.formats.firewall.regions import Box, Region, inside
 from remedy.formats.firewall.routes import NO_PEER
 from remedy.formats.firewall.rules import ALL, ANY, PUBLISHED, Hook, Packet, Rule, Stage
-from remedy.formats.firewall.spans import ANYONE, FAMILIES, NONE, Spans, port_words
+from remedy.formats.firewall.spans import ALL_PORTS, ANYONE, FAMILIES, NONE, Spans, port_words
 from remedy.formats.firewall.walk import Counts, Traffic, Walk, walk
 from remedy.node.errors import CannotTell, Contradiction
 from remedy.node.view import View
@@ -29,8 +29,8 @@ Chains = Mapping[str, Sequence[Rule]]
 class Goal:
     def __init__(self, node: View, wishes: Sequence[Wish], address: Spans = NONE) -> None:
         self.node = node
-        self.wishes = wishes
         self.address = address  # the node's own in the group, which is the one that its peers call
+        self.wishes = [self._with_redirections(wish) for wish in wishes]
         claims = self.node.seen.claims
         others = [(wish, task) for wish, task in claims.values() if isinstance(wish, Wish)]
         for wish in self.wishes:
@@ -44,6 +44,13 @@ class Goal:
         self._spared = [wish for wish, _ in others if wish.opens]
         self.to_open = [wish for wish in self.wishes if wish.opens]
         self.bans: dict[Wish, Region] = {}  # in the running firewall
+
+    def _with_redirections(self, wish: Wish) -> Wish:
+        """The firewall sees the port that NAT leads to, and not the one that the peer called."""
+        if wish.ports == ALL_PORTS or not (found := list(tables(self.node).values())):
+            return wish
+        traffic = self.traffic(wish.protocol, wish.region.boxes)
+        return wish._replace(ports=wish.ports | redirected_to(traffic, found, ways(self.node)))
 
     def uphold_other_tasks(self) -> None:
         """What this task takes away may be what made an earlier one needless."""
