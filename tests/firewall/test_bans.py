@@ -83,6 +83,7 @@ def test_a_ban_behind_the_catch_all_stays_and_a_named_port_passes_it(pair):
 
     # Another playbook names the port. Neither takes back what the other did.
     pair.run("apply", ALL)
+    pair.sh("iptables -I INPUT -p tcp --dport 7002 -j DROP")  # in force, so no drift
     pair.run("apply", f"ports: {BANNED}, group: peers")
     assert pair.reached() == set(PORTS)
     pair.run("audit", ALL)
@@ -222,3 +223,12 @@ def test_an_opening_for_anyone_gives_way_to_a_ban_that_it_must_stand_ahead_of(pa
             pair.sh("iptables -F; netfilter-persistent start")
 
     pair.converges(ANYONE, effect=effect)
+
+
+@pytest.mark.slow
+def test_under_firewalld_a_later_ban_wins_at_once(pair):
+    pair.server.start_firewalld()
+    pair.run("apply", ALL)
+    pair.sh(f"firewall-cmd --add-rich-rule='{RICH % BANNED}'")
+    assert pair.reached() == REST
+    pair.run("audit", ALL)

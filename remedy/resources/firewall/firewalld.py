@@ -248,7 +248,9 @@ def save(goal: Goal, live: Live) -> Iterator[Edit | Kept]:
     for name in sorted(wanted):
         openings = goal.joined(wanted[name], Openings.of(added[name]))
         if openings and goal.opening(ALL):
-            openings = without(openings, goal.bans_to_come(_permanent_drops(node, name)))
+            late = [each for each in openings if LATE in each.tag]  # the zone's bans come first anyway
+            early = Openings.of(each for each in openings if LATE not in each.tag)
+            openings = Openings.of([*late, *without(early, goal.bans_among(_permanent_drops(node, name)))])
         yield Edit(PermanentZone(name), openings)
 
 

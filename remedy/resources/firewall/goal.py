@@ -16,7 +16,7 @@ from remedy.formats.firewall.openings import Chain, Opening, Openings
 from remedy.formats.firewall.regions import Box, Region, inside
 from remedy.formats.firewall.routes import NO_PEER
 from remedy.formats.firewall.rules import ALL, ANY, PUBLISHED, Hook, Packet, Rule, Stage
-from remedy.formats.firewall.spans import ALL_PORTS, ANYONE, FAMILIES, NONE, Spans, port_words
+from remedy.formats.firewall.spans import ALL_PORTS, FAMILIES, NONE, Spans, port_words
 from remedy.formats.firewall.walk import Counts, Traffic, Walk, walk
 from remedy.node.errors import CannotTell, Contradiction
 from remedy.node.view import View
@@ -44,6 +44,7 @@ class Goal:
         self._spared = [wish for wish, _ in others if wish.opens]
         self.to_open = [wish for wish in self.wishes if wish.opens]
         self.bans: dict[Wish, Region] = {}  # in the running firewall
+        self.overridden: dict[Wish, Region] = {}  # those of them that a rule for all ports stands ahead of
 
     def _with_redirections(self, wish: Wish) -> Wish:
         """The firewall sees the port that NAT leads to, and not the one that the peer called."""
@@ -80,10 +81,9 @@ class Goal:
                     region |= opening.region & wish.region
             return region
 
-        return without(openings.changed(left_of), self.bans)
+        return without(openings.changed(left_of), self.overridden)
 
     def bans_in(self, wish: Wish, chains: Chains, hook: Hook, traffic: Traffic) -> Region:
-        """`chains` are without remedy's own rules."""
         with _following():
             found = banned_ports(chains, hook, traffic).boxes
         # The node's own addresses come in by loopback, where no ban meets them. They need no rule apart.
@@ -93,20 +93,23 @@ class Goal:
         seen = Spans.union(each for each in FAMILIES.values() if any(each & peers for peers, _ in found))
         return Region.of([*found, (seen & wish.peers - outside, Spans.union(ports for _, ports in found))])
 
-    def bans_to_come(self, drops: Sequence[Rule]) -> Bans:
+    def bans_among(self, drops: Sequence[Rule]) -> Bans:
         """Of the drops in a file that cannot be walked."""
         return {
-            wish: self._not_running(wish, Region.of([(wish.peers, ports_with_a_ban(drops, wish.protocol))]))
+            wish: self._confirmed(wish, Region.of([(wish.peers, ports_with_a_ban(drops, wish.protocol))]))
             for wish in self.opening(ALL)
         }
 
-    def _not_running(self, wish: Wish, saved: Region) -> Region:
+    def _confirmed(self, wish: Wish, saved: Region) -> Region:
         """The running firewall tells better than a file whom a ban is for, since it has the sets."""
         if not saved:
             return saved
-        chains = (rules for table in tables(self.node).values() for rules in table.chains.values())
-        running = ports_with_a_ban((rule for rules in chains for rule in rules), wish.protocol)
-        return saved - Region.of([(ANYONE, running)])
+        running = Region.of(
+            (table.peers, ports_with_a_ban(rules, wish.protocol))
+            for table in tables(self.node).values()
+            for rules in table.chains.values()
+        )
+        return saved - (running - self.bans.get(wish, Region()))
 
     def share_of(self, openings: Openings) -> Openings:
         """The part of a chain's openings that this task asks for."""
@@ -138,12 +141,16 @@ class Goal:
         """What a chain in a file must hold, so that `live` wins there too."""
         forwards = any(PUBLISHED in opening.tag for opening in (*live, *chain.openings))
         hook = Hook(name, "forward" if forwards else "prerouting")
-        theirs = {**chains, name: chain.others}
+        openings = self.trimmed(chain.openings)
         bans = {}
         for wish in self.opening(ALL):
-            banned = self.bans_in(wish, theirs, hook, self.traffic(wish.protocol, wish.region.boxes))
-            bans[wish] = self._not_running(wish, banned)
-        openings = without(self.trimmed(chain.openings), bans)
+            traffic = self.traffic(wish.protocol, wish.region.boxes)
+            meant, in_force = (
+                self.bans_in(wish, {**chains, name: chain.holding(each)}, hook, traffic)
+                for each in (Openings(), wish.alone_in(openings))
+            )
+            bans[wish] = self._confirmed(wish, meant)
+            openings = without(openings, {wish: bans[wish] - in_force})
 
         def overridden(wish: Wish) -> Region:
             traffic = self.traffic(wish.protocol, wish.region.boxes)

@@ -91,7 +91,7 @@ def save(goal: Goal, live: Live) -> Iterator[Edit | Kept]:
     local = Spans.union(way.peers for way in ways(node) if way.interface == "lo") - LOOPBACK
     for main in FILES:
         files = list(_with_includes(node, main, (), 0))
-        bans = goal.bans_to_come([rule for file, at in files for rule in _script(file.text, at).drops()])
+        bans = goal.bans_among([rule for file, at in files for rule in _script(file.text, at).drops()])
         for file, within in files:
             found = _script(file.text, within)
             for where in dict.fromkeys([*found.chains_with_openings(), *filter(found.defines, unsaved)]):

@@ -77,14 +77,16 @@ class Plan:
         """What the wish asks for, less what it leaves banned."""
         bans = self.goal.bans
         if wish.kind == ALL and wish not in bans:
-            nothing = dict.fromkeys(self.before, Openings())
-            hooks = [(self._chains(site, nothing), hook, self.tables[site]) for site, hook in self._hooks()]
             traffic = self._traffic(wish.protocol, wish.region.boxes)
-            found = (
-                self.goal.bans_in(wish, chains, hook, _seen_by(table, traffic))
-                for chains, hook, table in hooks
-            )
-            bans[wish] = Region.of(box for region in found for box in region.boxes)
+            nothing = dict.fromkeys(self.before, Openings())
+            own = {place: wish.alone_in(openings) for place, openings in self.before.items()}
+            bans[wish] = overridden = Region()
+            for site, hook in self._hooks():
+                seen = _seen_by(self.tables[site], traffic)
+                if meant := self.goal.bans_in(wish, self._chains(site, nothing), hook, seen):
+                    bans[wish] |= meant
+                    overridden |= meant - self.goal.bans_in(wish, self._chains(site, own), hook, seen)
+            self.goal.overridden[wish] = overridden
         return wish.region - bans[wish] if wish in bans else wish.region
 
     def _overridden(self, wish: Wish) -> Region:
@@ -138,7 +140,7 @@ class Plan:
 
     def _layers(self, wish: Wish, site: Site, table: Table, hook: Hook) -> Iterator[Layer]:
         yield from ufw.layers(site, table, hook)
-        yield from firewalld.layers(self.node, site, table, late=wish.kind == ANY)
+        yield from firewalld.layers(self.node, site, table, late=bool(wish.kind))
         if hook.kind == "forward" and iptables.DOCKER_USER in table.chains:
             # Docker puts its own rules back at the top of FORWARD whenever it starts.
             yield Layer(lambda _: [[_plain_chain(site, iptables.DOCKER_USER)]])

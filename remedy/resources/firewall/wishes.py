@@ -58,6 +58,9 @@ class Wish(NamedTuple):
             wide = [(ANYONE, ports) for peers, ports in opening.region.boxes if not is_few(peers)]
         return Region.of(wide) & opening.region & self.region
 
+    def alone_in(self, openings: Openings) -> Openings:
+        return openings.changed(self.share)
+
     def taken_out_of(self, openings: Openings, part: Region | None = None) -> Openings:
         """Less its share, or this part of it."""
         left = openings.changed(lambda each: each.region - (self.share(each) & (part or self.region)))
