@@ -1,6 +1,9 @@
 setup: |
   mkdir -p /srv/r/tree/sub /srv/r/into /srv/r/merged; cd /srv/r; echo secret >key; chmod 600 key
   echo a >tree/a; echo b >tree/sub/b; chmod 750 tree/sub/b; chmod 700 tree/sub; echo old >merged/a
+differs:  # the copy of a closed file stays closed
+  - ^-node1 /srv/r/plain file 0644
+  - ^\+node1 /srv/r/plain file 0600
 ---
 - hosts: all
   become: true
