@@ -112,8 +112,12 @@ def _home(node: View) -> Facts:
     return home_of(node, training_user(node))
 
 
+def home_read(user: str | None) -> FileRead:
+    return FileRead(f"~{user or LOGIN}", limit=-1)
+
+
 def home_of(node: View, user: str | None) -> Facts:
-    folder = FileRead(f"~{user or LOGIN}", limit=-1)
+    folder = home_read(user)
     node.announce([MOUNTS, folder])
     home, real = account_of(node, user).home, node.get(folder).path
     return {"home": home, "home_is_shared": bool(shared_path(node, real))}

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from msgspec import Struct
 
 from remedy.facts.address import cluster_address
-from remedy.facts.container_engines import Docker
+from remedy.facts.container_engines import DOCKERD, PODMAN, Docker
 from remedy.facts.containers import every_container
 from remedy.facts.devices import ASCEND_SIGNS, NVIDIA_SIGNS, shows
 from remedy.facts.limits import EPHEMERAL
 from remedy.facts.network import Drivers, interfaces
 from remedy.facts.parts import get_or
 from remedy.facts.shell import shell_reads
-from remedy.facts.system import home_of
+from remedy.facts.system import MOUNTS, home_of, home_read
 from remedy.formats.hosts_file import parse_address
 from remedy.job.containers import Roster, Trainer, roster
 from remedy.job.namespace import Namespace, is_loopback, namespace_of, namespace_reads
@@ -24,7 +25,7 @@ from remedy.job.settings import JobSettings, settings_of
 from remedy.node.errors import CannotTell, TaskError
 from remedy.node.files import FileRead
 from remedy.node.paths import account_of
-from remedy.node.reads import Identity, Matches, Ran
+from remedy.node.reads import Identity, Matches, Ran, Read
 from remedy.node.view import View
 
 HOSTS = FileRead("/etc/hosts")
@@ -66,6 +67,14 @@ class Site(Struct, frozen=True, kw_only=True, eq=False):
         return [place for place in self.places if self.ascend and (place.container or on_node)]
 
 
+def first_reads(settings: JobSettings) -> Iterator[Read[Any]]:
+    """A task that names them among its own reads saves `site_of` a request."""
+    yield from (*namespace_reads(), *ASCEND_SIGNS, *NVIDIA_SIGNS, HOSTS, EPHEMERAL, _RDMA, _CANN, Drivers())
+    yield from (Docker().listing, DOCKERD, PODMAN, MOUNTS)
+    for user in settings.training_user or [None]:
+        yield from (*shell_reads(user), home_read(user))
+
+
 def site_of(node: View, *, afresh: object = None) -> Site:
     """Looked at once until the node is changed, or `afresh` is another value."""
     settings, fleet = settings_of(node), node.fleet
@@ -89,9 +98,7 @@ class _Survey:
 
     def site(self) -> Site:
         node, settings = self.node, self.settings
-        node.announce(
-            [*namespace_reads(), *ASCEND_SIGNS, *NVIDIA_SIGNS, HOSTS, EPHEMERAL, _RDMA, _CANN, Drivers()]
-        )
+        node.announce(first_reads(settings))
         node.together([self._load_accounts, self._load_containers, self._has_shared_home])
         namespace, hostname = namespace_of(node), node.get(Identity()).hostname
         places = [place for user in self.users for place in self._of_account(user, namespace, hostname)]
@@ -131,7 +138,6 @@ class _Survey:
 
     def _load_accounts(self) -> None:
         node = self.node
-        node.load(read for user in self.users for read in shell_reads(user))
         python = self.settings.training_python
         node.load(each for user in self.users for each in account_probes(node, user, python).values())
 

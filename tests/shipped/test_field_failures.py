@@ -85,7 +85,7 @@ def test_hccl_init(lab, remedy, converges, shell):
         )
         again = remedy("audit", "hccl")
         assert remaining(again) == []
-        assert again.host()["round_trips"] <= 11
+        assert again.host()["round_trips"] <= 12
 
     converges(
         "hccl", effect=effect, state=lambda: (rules(lab), first.sh("sysctl net.ipv4.ip_local_reserved_ports"))

@@ -9,7 +9,8 @@ from typing import Any, ClassVar, Literal
 from msgspec import Struct
 from pydantic import ValidationError
 
-from remedy.job.site import Site, site_of
+from remedy.job.settings import settings_of
+from remedy.job.site import Site, first_reads, site_of
 from remedy.node.errors import TaskError
 from remedy.node.outcomes import Finding, Note, Planned, Problem, Result
 from remedy.node.reads import Read
@@ -43,6 +44,9 @@ class JobResource(Resource):
     def lacks(self, node: View, site: Site) -> Iterator[Lack | Note]:
         raise NotImplementedError
 
+    def reads(self, node: View) -> Iterator[Read[Any]]:
+        return first_reads(settings_of(node))
+
     def plan(self, node: View) -> Iterator[Planned | Resource]:
         with stated_values():
             yield from settle(node, self.lacks(node, site_of(node)))
@@ -57,6 +61,7 @@ class LocalResource(JobResource):
     """One that needs no peer."""
 
     def reads(self, node: View) -> Iterator[Read[Any]]:
+        node.load(super().reads(node))
         with stated_values():
             list(self.lacks(node, site_of(node)))  # asks for what they are judged by
         yield from ()
