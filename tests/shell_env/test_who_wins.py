@@ -183,6 +183,7 @@ def test_the_same_in_zsh(lab, node, converges):
     converges(play(f"{{exports: {dict.fromkeys(names, 'new')}, unset: GONE}}"), effect=effect)
 
 
+@pytest.mark.slow
 def test_for_all_users_another_accounts_old_export_is_mended(lab, node, remedy, converges):
     add_account(node, "bob")
     node.write("/opt/team.sh", "export Y=old\n")

@@ -267,10 +267,10 @@ class Mending:
                 self._hook(shell, waiting, at_end=False)
                 waiting = None
             if anchor and (name := self._foreign[shell].get(number)):
-                waiting, cause = anchor, f"{step.where} sets {name}"
-                if (anchor.file, name) == ("/etc/profile", "PATH"):
+                if (anchor.file, name) == ("/etc/profile", "PATH") and step == anchor:
                     self._hook(shell, anchor, at_end=True)  # Debian's sets it from scratch, in a block
-                    waiting = None
+                else:
+                    waiting, cause = anchor, f"{step.where} sets {name}"
         if waiting:
             self._hook(shell, waiting, at_end=True)
 
