@@ -137,7 +137,8 @@ def test_stock_files_cost_one_shell_for_all_tasks_until_something_could_win(node
     playbook = play("{exports: {A: new}}", "{source: /opt/set_env.sh}", "{unset: B}")
     assert remedy("apply", playbook).status == 0
     node.run("rm /tmp/runs")
-    assert remedy("audit", playbook).status == 0
+    clean = remedy("audit", playbook)
+    assert (clean.status, clean.host()["round_trips"]) == (0, 3)
     assert node.read("/tmp/runs") == b"\n"
     node.write("/etc/profile.d/site.sh", "declare -rx A=old\n")
     assert "/etc/profile.d/site.sh:1 makes A read-only" in messages(remedy("audit", playbook))
