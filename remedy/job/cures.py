@@ -13,7 +13,7 @@ from remedy.job.mends import IFNAME, mended, mends, names_on, spelling
 from remedy.job.namespace import Namespace, family
 from remedy.job.networks import Network, Vote, ranked
 from remedy.job.offers import Judge, Offer, is_on, unmet_wish, wished_mend
-from remedy.job.places import Place, where
+from remedy.job.places import where
 from remedy.job.settings import Library
 
 
@@ -34,38 +34,40 @@ class Cures:
         for library, groups in owners.items():
             if wrong := [offers for offers in groups.values() if not all(map(judge.is_sound, offers))]:
                 order, remark = ranked(networks, library, votes)
-                self.flaws += [self._flaw(offers, order, remark) for offers in wrong]
+                self.flaws += (flaw for offers in wrong for flaw in self._flaws(offers, order, remark))
             elif library in IFNAME:
                 self.flaws += self._unpinned(library, [each for each in groups.values() if each[0].across])
 
-    def _flaw(self, offers: Sequence[Offer], networks: Sequence[Network], remark: str) -> Flaw:
+    def _flaws(self, offers: Sequence[Offer], networks: Sequence[Network], remark: str) -> Iterator[Flaw]:
+        """One for each thing that is wrong in an owner's places. They share the cure."""
         faults, wishes = self._judge.faults, self._judge.wishes
         wrong = [offer for offer in offers if not self._judge.is_sound(offer)]
-        first = max(wrong, key=lambda offer: (offer in faults, not offer.choice.file))
-        grade = self._judge.grade(first) if first in faults else "advice"
-        trainer = first.place.container
-        if first.library == "ray":
+        library, trainer = wrong[0].library, wrong[0].place.container
+        if library == "ray":
             cure, remark = None, "start it with --node-ip-address"
-        elif trainer and not trainer.named and not first.choice.error:
+        elif trainer and not trainer.named and not any(offer.choice.error for offer in wrong):
             cure, remark = None, NOT_NAMED
         else:
             cure, remark = self._cure(offers, wrong, networks, remark)
         if cure:
-            self.outcomes |= {offer: choose(offer.library, mended(offer.around, cure)) for offer in offers}
-        reasons: dict[str, list[Place]] = {}
-        for offer in sorted(wrong, key=lambda offer: offer is first):  # last, for its line is named after it
-            reasons.setdefault(faults.get(offer) or wishes[offer], []).append(offer.place)
-        return Flaw(
-            subject=first.library,
-            cause=_cause(first),
-            grade="wish" if grade == "advice" and any(offer in wishes for offer in wrong) else grade,
-            node=first.site.name,
-            message="; ".join(f"{where(places)}, {reason}" for reason, places in reasons.items()),
-            places=list(dict.fromkeys(offer.place for offer in (first, *wrong))),
-            variable="" if first.choice.file else first.choice.variable,
-            cure=cure,
-            remark=remark,
-        )
+            self.outcomes |= {offer: choose(library, mended(offer.around, cure)) for offer in offers}
+        by_reason: dict[str, list[Offer]] = {}
+        for offer in wrong:
+            by_reason.setdefault(faults.get(offer) or wishes[offer], []).append(offer)
+        for reason, alike in by_reason.items():
+            first = alike[0]
+            is_fault = first in faults and self._judge.grade(first) == "fault"
+            yield Flaw(
+                subject=library,
+                cause=_cause(first),
+                grade="fault" if is_fault else "wish" if first in wishes else "advice",
+                node=first.site.name,
+                message=f"{where([offer.place for offer in alike])}, {reason}",
+                places=list(dict.fromkeys(offer.place for offer in (first, *wrong))),
+                variable="" if first.choice.file else first.choice.variable,
+                cure=cure,
+                remark=remark,
+            )
 
     def _cure(
         self, offers: Sequence[Offer], wrong: Sequence[Offer], networks: Sequence[Network], remark: str

@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 
 from remedy.job.flaws import Flaw, odd_ones
+from remedy.job.libraries import Choice
 from remedy.job.offers import Offer
 
 
-def differing_links(offers: Sequence[Offer]) -> Iterator[Flaw]:
+def differing_links(offers: Mapping[Offer, Choice]) -> Iterator[Flaw]:
     """TCP gets by with any MTU. Huawei asks for one MTU and one firmware, and HCCL has failed without."""
     library = "hccl" if any(offer.library == "hccl" for offer in offers) else "gloo"
     links = {
         offer.site.name: (held, offer.site.firmware.get(held.interface))
-        for offer in offers
+        for offer, choice in offers.items()
         if offer.library == library and offer.across
-        for address in offer.choice.addresses[:1]
+        for address in choice.addresses[:1]
         if (held := offer.place.namespace.entry(address)) and held.interface != "lo"
     }
     mtus = {name: f"the MTU {held.mtu}" for name, (held, _) in links.items()}

@@ -115,7 +115,7 @@ class _Rehearsing:
             for address in choice.addresses
             if offer.across
         ]
-        flaws += [*shut_ports(self.sites, paths, needs), *differing_links(offers)]
+        flaws += [*shut_ports(self.sites, paths, needs), *differing_links(cures.outcomes)]
         starts: dict[Team, bool] = {("names",): meets}
         for offer in (each for each in offers if each.site.name not in self.troubles):
             fails = offer in blocked or (offer in judge.faults and judge.grade(offer) == "fault")

@@ -75,6 +75,11 @@ class JobSettings(BaseModel):
         return ",".join(self.job_group)
 
     @property
+    def users(self) -> list[str | None]:
+        """None stands for whoever logged in."""
+        return [*self.training_user] or [None]
+
+    @property
     def wished(self) -> dict[str, str]:
         """The variables that the user wants in every place."""
         ifname = {"NCCL_SOCKET_IFNAME": self.nccl_socket_ifname} if self.nccl_socket_ifname else {}

@@ -71,7 +71,7 @@ def first_reads(settings: JobSettings) -> Iterator[Read[Any]]:
     """A task that names them among its own reads saves `site_of` a request."""
     yield from (*namespace_reads(), *ASCEND_SIGNS, *NVIDIA_SIGNS, HOSTS, EPHEMERAL, _RDMA, _CANN, Drivers())
     yield from (Docker().listing, DOCKERD, PODMAN, MOUNTS)
-    for user in settings.training_user or [None]:
+    for user in settings.users:
         yield from (*shell_reads(user), home_read(user))
 
 
@@ -91,7 +91,7 @@ class _Survey:
     def __init__(self, node: View, settings: JobSettings) -> None:
         self.node = node
         self.settings = settings
-        self.users: Sequence[str | None] = settings.training_user or [None]
+        self.users = settings.users
         self.roster = Roster()
         self.unseen: dict[str, None] = {}
         self.dead: list[str] = []

@@ -6,6 +6,7 @@ from lab import ascend, failures
 from lab.nvidia import install_nvidia
 from remedy.facts.containers import choose_training
 from tests.shipped.reading import drifted, failed, remaining, said
+from tests.shipped.staging import at_top
 
 slow = pytest.mark.slow
 
@@ -128,7 +129,8 @@ def test_atb_gets_the_abi_of_the_torch_at_the_prompt(node, remedy, shell):
 def test_hccl_keeps_right_values_and_follows_the_base_port(node, remedy, shell):
     ascend.install_ascend(node)
     wrong = {"HCCL_CONNECT_TIMEOUT": "30", "HCCL_IF_IP": "192.0.2.9"}
-    failures.export(node, HCCL_BUFFSIZE="512", HCCL_IF_BASE_PORT="50000", **wrong)
+    failures.export(node, HCCL_BUFFSIZE="512", **wrong)
+    at_top(node, "export HCCL_IF_BASE_PORT=50000")
     assert remaining(remedy("apply", "hccl", "--tags", "all,debug-on,port-in-use")) == []
     variables = shell(node, prompt=True)
     assert not wrong.keys() & variables.keys()
