@@ -56,7 +56,7 @@ def _walk(root: bytes, top: bytes = b"", skipped: "Iterable[bytes]" = ()) -> "It
         try:
             info = os.lstat(root + path or root)
             names = os.listdir(root + path) if stat.S_ISDIR(info.st_mode) else []
-        except FileNotFoundError:
+        except (FileNotFoundError, NotADirectoryError):
             continue
         yield path, info
         pending += [below for below in (path + b"/" + name for name in names) if below not in skipped]
@@ -117,7 +117,18 @@ def survey_layer(socket: str, container: str) -> "List[Any]":
     # containerd's image store keeps a layer twice: packed and unpacked.
     copies = 1 if (document.get("GraphDriver") or {}).get("Data") else 2
     room = [size * copies, disk.f_bavail * disk.f_frsize, disk.f_blocks * disk.f_frsize]
-    return [*room, newest, bool(odd), sorted(stranded)[:MOST_NAMED], bool(layer) and os.geteuid() == 0]
+    volumes = [each for each in document.get("Mounts") or () if each["Type"] == "volume"]
+    empty = [os.path.normpath(each["Destination"]) for each in volumes if _is_empty(raw(each["Source"]))]
+    is_open = bool(layer) and os.geteuid() == 0
+    return [*room, newest, bool(odd), sorted(stranded)[:MOST_NAMED], is_open, empty]
+
+
+def _is_empty(folder: bytes) -> bool:
+    """So is that of a volume which is not mounted now, and may not be there."""
+    if not os.path.isdir(folder):
+        return True
+    with os.scandir(folder) as entries:
+        return next(entries, None) is None
 
 
 @op
@@ -195,6 +206,22 @@ def written_files(socket: str, container: str, origin: str) -> "List[str]":
     if layer and source and os.geteuid() == 0:
         paths = {path for path in paths if _likeness(layer + raw(path)) != _likeness(source + raw(path))}
     return sorted(paths)[:MOST_NAMED]
+
+
+@op
+def files_below(socket: str, container: str, places: "Sequence[str]") -> "List[str]":
+    """What was written in it at these paths or below them."""
+    document = _inspect(socket, container)
+    layer = _layer(document)
+    if not layer:
+        below = tuple(place + "/" for place in places)
+        return sorted(path for path in _changes(socket, document) if (path + "/").startswith(below))[
+            :MOST_NAMED
+        ]
+    entries = (entry for place in places for entry in _walk(layer, _resolved(layer, raw(place))))
+    return sorted(text(path) for path, info in entries if stat.S_ISREG(info.st_mode) and info.st_size)[
+        :MOST_NAMED
+    ]
 
 
 def _likeness(path: bytes) -> object:

@@ -199,11 +199,13 @@ def _by_file(node: View, read: Command) -> dict[str, str]:
     return texts
 
 
-def _unit_commands(node: View) -> dict[str, str]:
+def _unit_commands(node: View, mentioning: str = "") -> dict[str, str]:
     """What each unit file runs at its start, a command to a line, and then its variables' values."""
     node.load(UNIT_FILES)
     commands = {}
     for path, text in (entry for read in UNIT_FILES for entry in node.get(read).items()):
+        if mentioning not in text:
+            continue
         unit = posixpath.basename(path)
         stem = unit.removesuffix(".service")
         prefix, _, instance = stem.partition("@")
@@ -217,7 +219,7 @@ def _unit_commands(node: View) -> dict[str, str]:
 def _units(node: View) -> dict[str, str]:
     """The unit file that starts each container, by the container's name."""
     starters: dict[str, str] = {}
-    for path, commands in _unit_commands(node).items():
+    for path, commands in _unit_commands(node, "docker").items():
         for verb, rest in _STARTING.findall(commands):
             for name in names_in_command(verb, rest):
                 starters.setdefault(name, path)

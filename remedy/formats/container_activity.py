@@ -7,11 +7,11 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from remedy.formats.container_clients import AGENT
 from remedy.formats.container_command import SHELLS, sshd_options
 
 PS_COLUMNS = "pid,ppid,stat,caught,args"
 STATE_COLUMN, COMMAND_COLUMN = 2, 4
-AGENT = "<remedy:"  # in the command line of remedy's agent
 SLEEP = r"(\S*/)?sleep( .*)?"
 
 _INITS = {"init", "docker-init", "tini", "tini-static", "dumb-init", "catatonit", "systemd", "pause"}

@@ -6,9 +6,9 @@ import json
 import re
 from typing import NamedTuple
 
-from remedy.formats.container_activity import AGENT
 from remedy.formats.container_inspect import Container
 
+AGENT = "<remedy:"  # in the command line of remedy's agent
 KEPT_EVENTS = 256  # by the daemon, of all its containers together
 _WATCHER = re.compile(
     r"exporter|device-plugin|dcgm|cadvisor|telegraf|netdata|datadog|kubelet|cri-dockerd|traefik|promtail"

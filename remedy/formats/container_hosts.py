@@ -15,10 +15,10 @@ class HandMade(NamedTuple):
     head: str = ""  # the lines that must come before Docker's own, to go on winning over them
     tail: str = ""
 
-    def without(self, names: Collection[str]) -> HandMade:
-        table = Table((), absent=(name for name in names if name.isascii()))
-        edited = (with_table(text.encode(errors="surrogateescape"), table) for text in self)
-        return HandMade(*(data.decode(errors="surrogateescape") for data in edited))
+
+def without_names(text: str, names: Collection[str]) -> str:
+    table = Table((), absent=(name for name in names if name.isascii()))
+    return with_table(text.encode(errors="surrogateescape"), table).decode(errors="surrogateescape")
 
 
 def entries_of(text: str) -> set[tuple[str, str]]:

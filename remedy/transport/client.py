@@ -28,7 +28,8 @@ _PARTS: dict[str, tuple[tuple[str, ...], str]] = {
     "sockets": (("reading",), "http http_require socket_clients"),
     "containers": (
         ("reading", "sockets"),
-        "survey_layer carry_attributes written_files discard_container files_in_memory start_container",
+        "survey_layer carry_attributes written_files files_below files_in_memory "
+        "start_container discard_container",
     ),
     "interfaces": ((), "drivers set_mtus watchdog call_off"),
     "writers": (("reading",), "writers"),

@@ -72,7 +72,7 @@ def assert_whole(docker):
 
 def test_a_container_that_cannot_start_leaves_nothing_behind(docker, play, remedy, start, python36):
     old_python, images = f"ansible_python_interpreter={python36}", docker.images()
-    failed = remedy("apply", play("name: train, mounts: '/opt/driver:/layer'"), "-e", old_python)
+    failed = remedy("apply", play("name: train, mounts: '/opt/driver:/layer'"), "--disrupt", "-e", old_python)
     assert failed.status == 1 and "not a directory" in failed.stdout
     assert (docker.identity(), docker.states(), docker.images()) == (start, {"train": "running"}, images)
     assert_whole(docker)
@@ -198,7 +198,7 @@ def test_the_next_run_makes_up_for_a_killed_guard(docker, node, play, remedy, st
 @pytest.mark.parametrize(
     ("command", "after"),
     [
-        pytest.param(command, after, marks=() if after == 2 else pytest.mark.slow)
+        pytest.param(command, after, marks=() if (command, after) == ("apply", 2) else pytest.mark.slow)
         for command, requests in (("apply", CHANGING_REQUESTS), ("rollback", UNDOING_REQUESTS))
         for after in range(1, requests + 1)
     ],
@@ -231,6 +231,7 @@ def test_a_stop_that_outlasts_the_agent_is_waited_for(lab, docker, node, play, t
     assert docker.running() == ["train"] and docker.inspect()["State"]["StartedAt"] != started
 
 
+@pytest.mark.slow
 def test_no_running_container_is_updated(docker, node, play, remedy, start):
     since = node.sh("date +%s.%N")
     assert remedy("apply", play(NPUS)).status == remedy("rollback").status == 0

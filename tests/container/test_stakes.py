@@ -47,6 +47,7 @@ def test_what_would_run_again_or_vanish_holds_it(docker, node, play, remedy):
         "loop": ("", "sh -c 'while :; do sync; sleep 600; done'", "", "run `sync` again"),
         "shm": ("", "sleep 1d", "echo 1 >/dev/shm/set; echo 2 >/dev/note", "holds /dev/note, /dev/shm/set"),
         "tmpfs": ("--tmpfs /s -v memory:/m", "sleep 1d", "touch /s/a /m/b", "holds /m/b, /s/a"),
+        "covered": ("", "sleep 1d", "mkdir -p /opt/driver; echo 1 >/opt/driver/a", "hide /opt/driver/a"),
         "whiteout": ("", "sleep 1d", "", "would not keep /.wh.a"),
     }
     for name, (options, command, inside, _) in cases.items():
@@ -54,7 +55,9 @@ def test_what_would_run_again_or_vanish_holds_it(docker, node, play, remedy):
         docker.inside(inside or "true", name)
     docker.inside("touch /.wh.a", "whiteout")
     start = node.sh("docker inspect -f '{{.State.StartedAt}}' $(docker ps -aq)")
-    assert_held(remedy("apply", asking(play, cases)), [case[-1] for case in cases.values()])
+    assert_held(
+        remedy("apply", asking(play, cases, "mounts: /opt/driver")), [case[-1] for case in cases.values()]
+    )
     assert node.sh("docker inspect -f '{{.State.StartedAt}}' $(docker ps -aq)") == start
     assert node.sh("cat /opt/data/checkpoint") == "trained"
 
@@ -80,6 +83,7 @@ def test_a_vendors_idle_container_needs_no_disrupt(docker, node, play, remedy):
     assert messages(remedy("apply", asking(play, ["cuda", "cann"]))) == ["changed"] * 2
 
 
+@pytest.mark.slow
 def test_an_sshd_counts_unless_the_start_brings_it_back(docker, node, play, remedy):
     sshd = "mkdir -p /run/sshd; /usr/sbin/sshd"
     docker.run(LENT, name="by-hand")
@@ -95,7 +99,8 @@ def test_an_sshd_counts_unless_the_start_brings_it_back(docker, node, play, reme
 
 
 def test_acls_attributes_and_holes_are_kept_twice_over(docker, node, play, remedy, python36):
-    docker.run()
+    docker.run("-v /w/anonymous -v vacant:/w/named --mount dst=/w/mounted")
+    docker.inside("chown 7:8 /w/*; chmod 700 /w/*")  # empty volumes, which `create` would reset
     docker.inside("""mkdir -p /w/shared; echo a >/w/acl; chmod 640 /w/acl; ln /w/acl /w/link; chown 7:8 /w
         echo b >/w/tagged; echo c >/w/shared/plain; rm /bin/yes
         echo head >/w/sparse; echo tail | dd of=/w/sparse bs=1M seek=5; truncate -s 9M /w/sparse""")
@@ -144,6 +149,20 @@ def test_on_the_nodes_network_the_nodes_names_win(docker, node, play, remedy, re
     assert docker.inside("grep -e gpu1 -e retired /etc/hosts") == "10.0.0.1 gpu1"
 
 
+@pytest.mark.slow
+def test_a_name_that_was_taken_off_loopback_inside_stays_off(docker, node, play, remedy, request):
+    original = node.read("/etc/hosts")
+    request.addfinalizer(lambda: node.write("/etc/hosts", original))
+    node.run("echo 127.0.1.1 gpu1 >>/etc/hosts")
+    docker.run("--network host")
+    docker.inside('echo "$(sed "s/127.0.1.1 gpu1/10.0.0.1 gpu1/" /etc/hosts)" >/etc/hosts')
+    start = docker.inside("cat /etc/hosts")
+    assert "10.0.0.1 gpu1" in start
+    assert remedy("apply", play(NPUS)).status == 0 and docker.inside("cat /etc/hosts") == start
+    assert remedy("rollback").status == 0 and docker.inside("cat /etc/hosts") == start
+
+
+@pytest.mark.slow
 def test_a_snapshot_needs_room(docker, node, play, remedy, request):
     size = node.sh("df -k --output=size /var/lib/docker | tail -1")
     request.addfinalizer(lambda: node.run(f"mount -o remount,size={size.strip()}k /var/lib/docker"))
@@ -158,6 +177,7 @@ def test_a_snapshot_needs_room(docker, node, play, remedy, request):
     assert_held(remedy("apply", asking(play, ["large"]), "--disrupt"), ["make room first"])
 
 
+@pytest.mark.slow
 def test_a_unit_that_makes_it_in_a_script_owns_it(docker, node, play, remedy, request):
     request.addfinalizer(lambda: node.run("rm /etc/systemd/system/{job,each}.service"))
     node.write(
@@ -198,7 +218,7 @@ def test_a_client_in_another_container_is_seen(docker, node, play, remedy):
 
 @pytest.mark.slow
 def test_on_other_storage_odd_files_hold_it(docker, node, play, remedy):
-    node.spawn("""exec dockerd -s vfs -H unix:///run/vfs.sock --data-root /var/lib/docker/vfs \\
+    node.spawn("""exec unshare -n dockerd -s vfs -H unix:///run/vfs.sock --data-root /var/lib/docker/vfs \\
         --exec-root /run/vfs -p /run/vfs.pid -b none --iptables=false --containerd-namespace vfs \\
         --containerd /run/containerd/containerd.sock --exec-opt native.cgroupdriver=cgroupfs &>/run/log""")
     try:
@@ -221,6 +241,7 @@ def test_on_other_storage_odd_files_hold_it(docker, node, play, remedy):
         )
 
 
+@pytest.mark.slow
 def test_a_rollback_does_not_run_the_job_again(docker, node, play, remedy):
     node.run("rm -f /opt/data/runs")
     docker.run("-v /opt/data:/data --stop-timeout 0", "sh -c 'echo ran >>/data/runs; sleep infinity'")
@@ -231,6 +252,7 @@ def test_a_rollback_does_not_run_the_job_again(docker, node, play, remedy):
     assert node.read("/opt/data/runs") == runs
 
 
+@pytest.mark.slow
 def test_files_copied_into_a_stopped_container_and_logs_are_kept(docker, node, play, remedy):
     old = docker.run(command="echo loss 0.1")
     node.run("docker wait train")

@@ -11,7 +11,8 @@ from typing import Any
 from urllib.parse import quote
 
 from remedy.facts.container_engines import Docker
-from remedy.formats.container_activity import AGENT, PS_COLUMNS, Process, at_work, parse_processes
+from remedy.formats.container_activity import PS_COLUMNS, Process, at_work, parse_processes
+from remedy.formats.container_clients import AGENT
 from remedy.formats.container_command import Start, start_of
 from remedy.formats.container_edits import MAX_CHARACTERS
 from remedy.formats.container_inspect import Container

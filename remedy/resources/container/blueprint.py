@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import ipaddress
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 from remedy.formats.container_inspect import Container, device_of, gpus_of
@@ -57,6 +57,18 @@ def likeness(old: Container, stored: Json | None) -> Json:
             "EndpointsConfig": {name: endpoint(old, name, stored) for name in networks}
         }
     return body
+
+
+def spare_volumes(body: Json, places: Collection[str]) -> None:
+    """`create` gives an empty volume the files, owner and mode that the image has at its place."""
+    host = body["HostConfig"]
+    for entry in host.get("Mounts") or ():
+        if clean_path(entry["Target"]) in places:
+            entry["VolumeOptions"] = (entry.get("VolumeOptions") or {}) | {"NoCopy": True}
+    for at, mount in enumerate(map(Mount.parse, host.get("Binds") or ())):
+        if mount.target in places and "nocopy" not in mount.options:
+            # Where it is given no option, Docker assumes `z`.
+            host["Binds"][at] = str(mount._replace(options=(*(mount.options or ("z",)), "nocopy")))
 
 
 def first_network(old: Container) -> str | None:

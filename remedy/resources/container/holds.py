@@ -14,7 +14,7 @@ from remedy.node.changes import Hold
 from remedy.node.reads import Identity, Matches, MatchingContents, Read
 from remedy.node.view import View
 from remedy.resources.container import activity, clients
-from remedy.resources.container.layer import Survey, holds_of, layer_of
+from remedy.resources.container.layer import Survey, holds_of
 from remedy.resources.container.start_files import StartFiles
 from remedy.resources.shared.messages import abridged
 
@@ -52,7 +52,7 @@ def at_stake(node: View, docker: Docker, container: Container, added: Settings) 
         freed = {int(each["HostPort"]) for bindings in published for each in bindings or ()}
         if taken := sorted(clients.listening(node, container.pid) & clients.listening(node) - freed):
             found.append(Hold(f"{container.name} listens on port {taken[0]}, which is taken on the node"))
-    return Hold.of_all([*found, *holds_of(node, container, layer_of(node, docker, container))])
+    return Hold.of_all([*found, *holds_of(node, docker, container, added)])
 
 
 def at_stake_in_return(node: View, docker: Docker, container: Container) -> Hold | None:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from remedy.facts.container_engines import Docker
 from remedy.formats.container_inspect import Container
+from remedy.formats.container_settings import Settings
 from remedy.node.changes import Hold
 from remedy.node.errors import CannotTell, TaskError
 from remedy.node.reads import Read, text_of
@@ -24,6 +25,7 @@ class Layer(NamedTuple):
     has_odd_files: bool  # with an ACL, attributes or holes, which a commit drops
     stranded: list[str]  # the files that nothing can carry over as they are
     is_open: bool  # whether the agent can write to such a layer
+    empty_volumes: list[str]  # by the path inside
 
 
 class Survey(Read[Layer], frozen=True):
@@ -52,6 +54,16 @@ class WrittenFiles(Read[list[str]], frozen=True):
         return list(answer)
 
 
+class _FilesBelow(Read[list[str]], frozen=True):
+    op = "files_below"
+    socket: str
+    container: str
+    places: tuple[str, ...]
+
+    def parse(self, answer: Any) -> list[str]:
+        return list(answer)
+
+
 def unseen(error: TaskError) -> str:
     return "only root may look (set become: true)" if isinstance(error, CannotTell) else str(error)
 
@@ -64,13 +76,16 @@ def layer_of(node: View, docker: Docker, container: Container) -> Layer | str:
         return unseen(error)
 
 
-def holds_of(node: View, container: Container, layer: Layer | str) -> Iterator[Hold]:
-    name = container.name
+def holds_of(node: View, docker: Docker, container: Container, added: Settings) -> Iterator[Hold]:
+    name, layer = container.name, layer_of(node, docker, container)
     if isinstance(layer, str):
         yield Hold(f"the files of {name} may have ACLs or attributes that would be lost: {layer}")
         return
     if layer.stranded:
         yield Hold(f"a snapshot of {name} would not keep {abridged(layer.stranded)} as they are")
+    places = tuple(sorted(added.mounts.keys() - container.settings.mounts.keys()))
+    if places and (hidden := node.get(_FilesBelow(docker.socket, container.id, places))):
+        yield Hold(f"a new mount would hide {abridged(hidden)}, written in {name}; move that away first")
     # The node's containers are made again one after another, on the same disk.
     promised: dict[str, int] = node.derive("room for snapshots", dict)
     promised.pop(container.id, None)

@@ -106,6 +106,7 @@ class Recreation:
             SNAPSHOT_LABEL: snapshot,
             WHOLE_LABEL: f"{old.short_id},{old.labels.get(WHOLE_LABEL, '')}".rstrip(",") if is_whole else "",
         }
+        blueprint.spare_volumes(body, layer.empty_volumes if isinstance(layer, Layer) else ())
         blueprint.add_settings(body, added)
         aside = f"{self.name}-remedy-old-{self.stamp}"
         has_name = self._holds(old.id, same=[(("Name",), f"/{self.name}")])
