@@ -79,7 +79,7 @@ def libraries_in(site: Site, place: Place) -> list[Library]:
     )
     used: dict[Library, bool] = {
         "gloo": True,
-        "nccl": site.nvidia or (speaks_of_nccl and not site.ascend),
+        "nccl": site.gpus or (speaks_of_nccl and not site.ascend),
         "hccl": place in site.npu_places,
         "vllm": "vllm" in place.frameworks,
         "sglang": "sglang" in place.frameworks,

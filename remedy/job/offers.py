@@ -84,12 +84,16 @@ class Judge:
                 )
 
     def grade(self, offer: Offer) -> Grade:
-        """Ray is told its address on the command line, which no node shows."""
-        return (
-            "advice"
-            if offer.library == "ray" or (offer.library == "gloo" and self._gloo_is_lucky)
-            else "fault"
-        )
+        match offer.library:
+            case "ray":
+                stops_a_job = False  # it is told its address on the command line, which no node shows
+            case "gloo":
+                stops_a_job = not self._gloo_is_lucky
+            case "nccl":
+                stops_a_job = offer.site.gpus or offer.site.settings.training_libraries is not None
+            case _:
+                stops_a_job = True
+        return "fault" if stops_a_job else "advice"
 
     @cached_property
     def _gloo_is_lucky(self) -> bool:

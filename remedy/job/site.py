@@ -30,6 +30,7 @@ from remedy.node.view import View
 
 HOSTS = FileRead("/etc/hosts")
 _RDMA = Matches("/sys/class/infiniband/*")
+_AMD = Matches("/dev/kfd")
 _CANN = Matches("/usr/local/Ascend/*/set_env.sh")
 _KINDS: tuple[Kind, ...] = ("command", "prompt")
 
@@ -49,6 +50,7 @@ class Site(Struct, frozen=True, kw_only=True, eq=False):
     hosts_is_private: bool = False
     ascend: bool = False
     nvidia: bool = False
+    gpus: bool = False  # NVIDIA's, or AMD's, whose RCCL has NCCL's settings
     rdma: bool = False
     firmware: Mapping[str, str | None] = {}  # by interface
     has_cann: bool = False  # on the node itself
@@ -69,8 +71,8 @@ class Site(Struct, frozen=True, kw_only=True, eq=False):
 
 def first_reads(settings: JobSettings) -> Iterator[Read[Any]]:
     """A task that names them among its own reads saves `site_of` a request."""
-    yield from (*namespace_reads(), *ASCEND_SIGNS, *NVIDIA_SIGNS, HOSTS, EPHEMERAL, _RDMA, _CANN, Drivers())
-    yield from (Docker().listing, DOCKERD, PODMAN, MOUNTS)
+    yield from (*namespace_reads(), *ASCEND_SIGNS, *NVIDIA_SIGNS, HOSTS, EPHEMERAL, _RDMA, _AMD, _CANN)
+    yield from (Drivers(), Docker().listing, DOCKERD, PODMAN, MOUNTS)
     for user in settings.users:
         yield from (*shell_reads(user), home_read(user))
 
@@ -128,6 +130,7 @@ class _Survey:
             hosts_is_private=hosts.kind == "file" and not hosts.mode & 0o004,
             ascend=shows(node, ASCEND_SIGNS),
             nvidia=shows(node, NVIDIA_SIGNS),
+            gpus=shows(node, NVIDIA_SIGNS) or bool(get_or(node, _AMD, [])),
             rdma=bool(get_or(node, _RDMA, [])),
             firmware={name: each["firmware"] for name, each in interfaces(node)["interfaces"].items()},
             has_cann=has_cann or bool(settings.ascend_home),

@@ -240,6 +240,7 @@ def test_each_training_account_is_a_place(lab, remedy, converges, shell):
     first, _ = nodes = know_each_other(lab.start(2))
     for node in nodes:
         add_account(node, "bob")
+    install_nvidia(first)
     at_top(first, "export NCCL_SOCKET_IFNAME=ens99", "bob")
     assert remaining(remedy("audit", "network")) == []
     done = converges(

@@ -54,6 +54,15 @@ def test_nccl_stays_on_the_fast_interfaces_that_it_was_given(lab, leaves_alone):
     leaves_alone("nccl")
 
 
+def test_a_wrong_nccl_setting_is_a_fault_only_where_there_are_gpus(lab, remedy, leaves_alone):
+    first, _ = know_each_other(lab.start(2))
+    at_top(first, "export NCCL_SOCKET_IFNAME=gone0")
+    assert "NCCL does not start by NCCL_SOCKET_IFNAME=gone0" in said(leaves_alone("network"))
+    assert remedy("audit", "network", "-e", "training_libraries=gloo,nccl").status == 3
+    first.run("touch /dev/kfd")
+    assert remedy("audit", "network").status == 3
+
+
 def test_a_cluster_address_on_loopback(lab, leaves_alone, job):
     first, second = nodes = know_each_other(lab.start(2), lambda node: on("10.99.0", node))
     for node, peer in ((first, second), (second, first)):
@@ -71,6 +80,7 @@ def test_a_fix_for_nics_of_different_names_survives_being_handed_on(lab, remedy,
     leaves_alone("network")
 
     for node in nodes:
+        install_nvidia(node)
         at_top(node, "export GLOO_SOCKET_IFNAME=gone0 NCCL_SOCKET_IFNAME=gone0")
         node.run(f"sed -i 's/.* {node.name}/127.0.1.1 {node.name}/' /etc/hosts")
     assert remaining(remedy("apply", "network", "-e", "cluster_subnet=10.80.0.0/24")) == []
