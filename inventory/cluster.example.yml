@@ -11,8 +11,7 @@ all:
     # ansible_port: 22
     # ansible_ssh_private_key_file: ~/.ssh/cluster
 
-    # The network that training traffic uses. A node's address in it goes into /etc/hosts, firewall
-    # rules and rank tables. Leave it out where nodes have only the network that you log in by.
+    # The network that training traffic must use. Without it, any network on which a job starts will do.
     cluster_subnet: 198.51.100.0/24
 
   children:
