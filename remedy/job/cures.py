@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from remedy.formats.hostlist import fold
+from remedy.formats.hosts_file import is_own_name
 from remedy.job.containers import NOT_NAMED
 from remedy.job.flaws import Flaw, Mend
 from remedy.job.libraries import TITLES, Surroundings, choose
@@ -102,6 +103,8 @@ class Cures:
                     return mend, remark * (network is networks[0])
         if (stated := first.site.stated_address) and (peers := self._judge.cut_off(node, stated)):
             return None, f"{fold(peers)} cannot reach its cluster address {stated}"
+        if first.library == "gloo" and not is_own_name(first.place.hostname):
+            return None, "give it a host name of its own (hostnamectl set-hostname), and apply again"
         return None, "no setting would give it an address that all its peers reach"
 
     def _shared_values(

@@ -20,7 +20,7 @@ from remedy.resources.shared.actions import (
     is_unwritten,
     tool_action,
 )
-from remedy.resources.shared.packages import PackageResource, managing, transaction
+from remedy.resources.shared.packages import REFRESH_PUT_OFF, PackageResource, managing, transaction
 from remedy.resources.types import Line, Str
 
 INSTALLED = Command(
@@ -165,12 +165,17 @@ class Apt(PackageResource):
         if not (request := self._request(node)):
             if stale and not ({"name", "deb"} & self.model_fields_set):
                 yield tool_action("packages", [_UPDATE], managing(node, _UPDATE), settles=False)
+            elif stale:
+                node.is_news(REFRESH_PUT_OFF)
             return
+        stale |= node.has_told(REFRESH_PUT_OFF)
         command = ("apt-get", "-y", *self._options(), *request)
         unknown = stale and self.state == "latest"
         unknown |= bool(self.deb and is_unwritten(node, absolute(node, self.deb)))
         try:
             if not unknown and not self._would_change(node, command):
+                if stale:
+                    node.is_news(REFRESH_PUT_OFF)
                 return
         except TaskError:
             if not stale:

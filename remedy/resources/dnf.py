@@ -19,7 +19,7 @@ from remedy.resources.shared.actions import (
     is_unwritten,
     tool_action,
 )
-from remedy.resources.shared.packages import PackageResource, managing, transaction
+from remedy.resources.shared.packages import REFRESH_PUT_OFF, PackageResource, managing, transaction
 from remedy.resources.types import CommaList, Line
 
 DNF, YUM = Program("dnf"), Program("yum")
@@ -80,7 +80,7 @@ class Dnf(PackageResource):
             raise TaskError("this node has no dnf or yum; the package resource picks the node's own manager")
         program = "dnf" if node.get(DNF) else "yum"
         tool = [program, "-y", *self._options()]
-        refresh = [[program, "clean", "expire-cache"]] if self.update_cache else []
+        refresh = [[program, "clean", "expire-cache"]] if self._refreshes(node) else []
         if "name" not in self.model_fields_set:
             commands = [*refresh, [*tool, "makecache"]]
             command = managing(node, in_turn(commands))
@@ -105,6 +105,11 @@ class Dnf(PackageResource):
                 commands.append([*tool, "upgrade", *there])
         if commands:
             yield transaction(node, [*refresh, *commands], settles=True)
+        elif refresh:
+            node.is_news(REFRESH_PUT_OFF)
+
+    def _refreshes(self, node: View) -> bool:
+        return self.update_cache or node.has_told(REFRESH_PUT_OFF)
 
     def _options(self) -> list[str]:
         switches = {
@@ -123,7 +128,7 @@ class Dnf(PackageResource):
         ]
 
     def _has_updates(self, node: View, tool: Words, names: list[str]) -> bool:
-        fresh = ["--setopt=metadata_expire=0"] if self.update_cache else []
+        fresh = ["--setopt=metadata_expire=0"] if self._refreshes(node) else []
         ran = node.get(managing(node, [*tool, *fresh, "-q", "check-update", *names]))
         if not ran.ok and ran.status != UPDATES_EXIST:
             raise TaskError(complaint_of(ran))

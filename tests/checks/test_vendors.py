@@ -4,7 +4,7 @@ import pytest
 
 from lab.ascend import HOME, install_ascend
 from lab.nvidia import BRIDGE, DRIVER, install_nvidia
-from remedy.resources.shared.vendor_check import odd_ones
+from remedy.resources.shared.vendor_check import who_differs
 
 ASCEND = ("chips", "versions", "links", "tls")
 NVIDIA = ("driver", "versions", "fabric-manager", "acs", "toolkit")
@@ -37,7 +37,7 @@ def said(result, name, index):
     ],
 )
 def test_who_is_odd(values, odd, text):
-    assert odd_ones(dict(zip("abcd", values, strict=False))) == (set(odd), text)
+    assert who_differs(dict(zip("abcd", values, strict=False))) == (set(odd), text)
 
 
 def test_ascend(lab, remedy):

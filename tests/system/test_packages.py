@@ -25,6 +25,17 @@ def test_apt_installs_only_what_is_missing(node, remedy):
     assert installed(node) == ["alpha:1.0-1", "beta:1.0-1", "gamma:1.0-1"]
 
 
+def test_a_refresh_that_one_task_does_not_need_serves_a_later_one(node, remedy):
+    serve_debs(node)
+    node.run("dpkg -i /srv/debs/beta_1.0-1.deb /srv/debs/alpha_1.0-1.deb")
+    tasks = """
+        - apt: {name: beta, update_cache: true}
+        - apt: {name: alpha, state: latest}
+        """
+    assert statuses(remedy("apply", play(tasks))) == ["ok", "changed"]
+    assert installed(node)[0] == "alpha:2.0-1"
+
+
 @pytest.mark.slow
 def test_apt_upgrades_downgrades_and_removes(node, remedy):
     serve_debs(node)

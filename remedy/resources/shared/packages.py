@@ -17,6 +17,8 @@ from remedy.resources.shared.reloads import reload_hold
 from remedy.resources.types import CommaList
 
 _STATES = {"installed": "present", "removed": "absent"}
+# Told of a node where a task asked for fresh lists and had no use for them. Later tasks may rely on them.
+REFRESH_PUT_OFF = "the package lists are still to be refreshed"
 
 
 def _names(names: list[str]) -> list[str]:
@@ -45,7 +47,7 @@ class PackageResource(Resource):
     update_cache: bool = Field(
         False,
         validation_alias=AliasChoices("update_cache", "update-cache", "expire-cache"),
-        description="Refresh the lists first: for `present`, only where something is missing.",
+        description="Refresh the lists first. If nothing is missing, later tasks do it when they need them.",
     )
 
 

@@ -10,6 +10,7 @@ from pydantic import Field
 
 from remedy.facts.survey import survey, trouble_lines
 from remedy.formats.hostlist import fold
+from remedy.job.flaws import odd_ones
 from remedy.node.errors import TaskError, Undetermined
 from remedy.node.outcomes import Note, Planned, Problem, Result
 from remedy.node.view import View
@@ -72,7 +73,7 @@ class VendorCheck(Resource):
         values, troubles = self.of_group(node, look)
 
         def judge() -> tuple[Collection[str] | None, str]:
-            odd, said = odd_ones(values)
+            odd, said = who_differs(values)
             # A node outside the run has no report of its own, so the others must tell.
             in_run = set(cast(Any, node.variables.get("ansible_play_hosts")))
             return odd if in_run >= odd else None, said
@@ -85,18 +86,18 @@ class VendorCheck(Resource):
             yield Note(message) if node.name in values and len(values) > 1 else Unread(message)
 
 
-def odd_ones(values: Mapping[str, str]) -> tuple[set[str], str]:
-    """Those that differ from the most common value, or all in a tie; and who has what."""
+def who_differs(values: Mapping[str, str]) -> tuple[set[str], str]:
+    """The odd nodes, and who has what."""
+    odd, usual = odd_ones(values)
     holders = defaultdict(list)
     for name, value in values.items():
         holders[value].append(name)
-    ranked = sorted(holders.items(), key=lambda entry: -len(entry[1]))
-    if len(ranked) < 2:
-        return set(), ""
-    said = [f"{fold(names)} {'has' if len(names) == 1 else 'have'} {value}" for value, names in ranked]
-    if len(ranked[0][1]) == len(ranked[1][1]):
-        return set(values), ", ".join(said)
-    return values.keys() - ranked[0][1], f"{', '.join(said[1:])}, where {said[0]}"
+    said = {
+        value: f"{fold(names)} {'has' if len(names) == 1 else 'have'} {value}"
+        for value, names in sorted(holders.items(), key=lambda entry: -len(entry[1]))
+    }
+    tail = "" if usual is None else f", where {said.pop(usual)}"
+    return set(odd), (", ".join(said.values()) + tail) * bool(odd)
 
 
 def known(facts: Mapping[str, Any], name: str, unknown: str) -> str:
