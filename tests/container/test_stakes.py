@@ -137,10 +137,16 @@ def test_edits_to_the_files_of_a_start_are_carried_both_ways(docker, play, remed
     assert remedy("rollback").status == 0 and docker.inside(look) == start
 
 
-def test_on_the_nodes_network_the_nodes_names_win(docker, node, play, remedy, request):
+@pytest.fixture
+def on_loopback(node):
     original = node.read("/etc/hosts")
-    request.addfinalizer(lambda: node.write("/etc/hosts", original))
-    node.run("echo 127.0.1.1 gpu1 >>/etc/hosts; echo 10.0.0.3 retired >>/etc/hosts")
+    node.run("echo 127.0.1.1 gpu1 >>/etc/hosts")
+    yield
+    node.write("/etc/hosts", original)
+
+
+def test_on_the_nodes_network_the_nodes_names_win(docker, node, play, remedy, on_loopback):
+    node.run("echo 10.0.0.3 retired >>/etc/hosts")
     docker.run("--network host")
     docker.inside("echo 10.0.0.6 peer gpu1 >>/etc/hosts; echo 127.0.1.1 former >>/etc/hosts")
     applied = remedy("apply", play(NPUS, "- etc_hosts: {entries: {gpu1: 10.0.0.1}, absent: retired}"))
@@ -150,10 +156,7 @@ def test_on_the_nodes_network_the_nodes_names_win(docker, node, play, remedy, re
 
 
 @pytest.mark.slow
-def test_a_name_that_was_taken_off_loopback_inside_stays_off(docker, node, play, remedy, request):
-    original = node.read("/etc/hosts")
-    request.addfinalizer(lambda: node.write("/etc/hosts", original))
-    node.run("echo 127.0.1.1 gpu1 >>/etc/hosts")
+def test_a_name_that_was_taken_off_loopback_inside_stays_off(docker, play, remedy, on_loopback):
     docker.run("--network host")
     docker.inside('echo "$(sed "s/127.0.1.1 gpu1/10.0.0.1 gpu1/" /etc/hosts)" >/etc/hosts')
     start = docker.inside("cat /etc/hosts")
