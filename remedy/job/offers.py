@@ -98,6 +98,8 @@ class Judge:
     @cached_property
     def _gloo_is_lucky(self) -> bool:
         """Of each pair of ranks, the one with the higher address dials. So nobody dials the highest."""
+        if any(offer.library == "gloo" for offer in self.wishes):
+            return False  # the addresses are about to change
         teams: dict[object, dict[str, Offer]] = {}
         for offer in self.offers:
             if offer.library == "gloo":

@@ -329,3 +329,12 @@ def test_hccl_s_own_ports_are_opened_where_only_they_are_shut(lab, remedy):
     first.listen(20000, 20051)
     assert remaining(remedy("apply", "hccl")) == []
     assert [second.connects(first, port) for port in (20000, 20051)] == [True, False]
+
+
+def test_gloo_is_let_in_on_the_network_that_a_wish_moves_it_to(lab, remedy, job):
+    first, _ = know_each_other(lab.start(2))
+    add_network(lab, "10.80.0", "eth1")
+    first.run("iptables -A INPUT -i eth1 -p tcp --syn -j REJECT")
+    assert job() is None
+    assert remaining(remedy("apply", "network", "-e", "cluster_subnet=10.80.0.0/24")) == []
+    assert job() is None
