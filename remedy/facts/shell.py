@@ -6,14 +6,16 @@ Each function first loads `shell_reads(user)`, so a command that it gives is a r
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
 from remedy.facts.parts import get_or
 from remedy.formats.shell_runtime import PRIVATE, TRIAL
 from remedy.node.errors import TaskError
+from remedy.node.files import FileRead
 from remedy.node.paths import account_of
-from remedy.node.reads import Account, Command, MatchingContents, Ran, Read
+from remedy.node.reads import LOGIN, Account, Command, Contents, MatchingContents, Ran, Read, text_of
 from remedy.node.view import View
 
 PAM_ENVIRONMENT = "/etc/environment"
@@ -28,8 +30,9 @@ QUIET = {TRIAL: "1", "HISTFILE": "", "TERM": "dumb"}
 _MARK = "remedy-environment"
 # The same in every kind of shell. A shell in which `cat` cannot be found or run is as good as broken.
 PRINT_ENVIRONMENT = f"echo {_MARK}; exec cat /proc/self/environ"
+# PAM cuts a line at "#" and trims nothing. A first quote goes, and with it any quote that ends the line.
 _PAM_LINE = re.compile(
-    r"""[ \t]*(?:export )?(?P<name>[A-Za-z_]\w*)=(["']?)(?P<value>[^#\0]*?)\2[ \t\r]*(?:#.*)?$"""
+    r"""[ \t]*(?:export )?(?P<name>[A-Za-z_]\w*)=(["'])?(?P<value>[^#\0]*?)(?(2)["']?)(?:#.*)?$"""
 )
 _PAM_RULE = re.compile(r'(?P<name>[A-Za-z_]\w*)\s+(?:DEFAULT|OVERRIDE)=("?)(?P<value>[^"$@#\0]+?)\2\s*$')
 _PAM_FILES = (
@@ -37,6 +40,9 @@ _PAM_FILES = (
     (MatchingContents(PAM_ENVIRONMENT), _PAM_LINE),
     (MatchingContents("/etc/default/locale"), _PAM_LINE),
 )
+_SSHD_STACK = Contents("/etc/pam.d/sshd")
+_READS_THE_USERS = re.compile(r"^[^#\n]*pam_env\.so\b.*\buser_readenv=1", re.MULTILINE)
+_PLAIN_LINE = re.compile(r"[ \t]*(?P<name>[A-Za-z_]\w*)=(?P<value>[^\0]*)")
 _SSHD_FILES = MatchingContents("/etc/ssh/sshd_config.d/*.conf"), MatchingContents("/etc/ssh/sshd_config")
 
 
@@ -52,7 +58,40 @@ def is_in_a_container(node: View) -> bool:
     return node.variables is not None and "docker" in str(node.variables.get("ansible_connection"))
 
 
-def session_lines(node: View) -> list[SessionLine]:
+def _sshd_settings(node: View, keyword: str) -> Iterator[tuple[str, int, str]]:
+    """The file, the line's number and its arguments, outside any Match block."""
+    for read in _SSHD_FILES:
+        for file, text in get_or(node, read, {}).items():
+            for number, line in enumerate(re.split(r"(?im)^\s*Match\s", text)[0].split("\n"), 1):
+                if found := re.match(rf"(?i)\s*{keyword}[\s=]+(.*)", line):
+                    yield file, number, found[1].strip()
+
+
+def _own_file(user: str | None, name: str) -> FileRead:
+    """With the user's rights, since the values go to the user's shell."""
+    return FileRead(f"~{user or LOGIN}/{name}", user=user or LOGIN)
+
+
+def _own_lines(node: View, user: str | None, name: str, *forms: re.Pattern[str]) -> list[SessionLine]:
+    read = get_or(node, _own_file(user, name), None)
+    lines = text_of(read.state.content or b"").split("\n") if read else ()
+    return [
+        SessionLine(f"{account_of(node, user).home}/{name}", number, found["name"], found["value"])
+        for number, line in enumerate(lines, 1)
+        for form in forms
+        if (found := form.match(line))
+    ]
+
+
+def _permitted_lines(node: View, user: str | None) -> list[SessionLine]:
+    """Those of ~/.ssh/environment that sshd lets through."""
+    permitted = next((words.strip('"') for *_, words in _sshd_settings(node, "PermitUserEnvironment")), "no")
+    lines = _own_lines(node, user, ".ssh/environment", _PLAIN_LINE) if permitted != "no" else []
+    patterns = ["*"] if permitted == "yes" else permitted.split(",")
+    return [line for line in lines if any(fnmatchcase(line.name, each) for each in patterns)]
+
+
+def session_lines(node: View, user: str | None) -> list[SessionLine]:
     """What PAM and sshd set before any shell starts. The last line about a name wins."""
 
     def compute() -> list[SessionLine]:
@@ -65,19 +104,19 @@ def session_lines(node: View) -> list[SessionLine]:
         ]
         by_sshd = [
             SessionLine(file, number, name, value.strip('"'))
-            for read in _SSHD_FILES
-            for file, text in get_or(node, read, {}).items()
-            for number, line in enumerate(re.split(r"(?im)^\s*Match\s", text)[0].split("\n"), 1)
-            if line.lstrip().lower().startswith("setenv")
+            for file, number, line in _sshd_settings(node, "SetEnv")
             for name, value in re.findall(r'(\w+)=("[^"]*"|[^\s"]*)', line)
         ]
-        return found + by_sshd[::-1]
+        if _READS_THE_USERS.search(get_or(node, _SSHD_STACK, None) or ""):
+            found += _own_lines(node, user, ".pam_environment", _PLAIN_LINE, _PAM_RULE)
+        return [*_permitted_lines(node, user), *found, *by_sshd[::-1]]
 
-    return [] if is_in_a_container(node) else node.derive("the variables of a session", compute)
+    return [] if is_in_a_container(node) else node.derive(("the variables of a session", user), compute)
 
 
 def shell_reads(user: str | None) -> tuple[Read[Any], ...]:
-    return Account(user), *(read for read, _ in _PAM_FILES), *_SSHD_FILES
+    of_pam = *(read for read, _ in _PAM_FILES), _SSHD_STACK, _own_file(user, ".pam_environment")
+    return Account(user), *of_pam, *_SSHD_FILES
 
 
 def session_command(
@@ -93,7 +132,7 @@ def session_command(
     node.load(shell_reads(user))
     account = account_of(node, user)
     variables = {"PATH": USER_PATH if account.uid else ROOT_PATH}
-    variables |= {line.name: line.value for line in session_lines(node)}
+    variables |= {line.name: line.value for line in session_lines(node, user)}
     pairs = tuple((variables | dict(env or {})).items())
     return Command(argv, user=account.name, env=pairs, clean_env=True, stdin=stdin, timeout=timeout)
 

@@ -47,7 +47,7 @@ def origin_of_variable(node: View, user: str | None, name: str, *, prompt: bool)
     None where no file sets or unsets it. It costs a traced shell, so ask only when something is wrong.
     """
     command = traced(login_command(node, user) if prompt else environment_command(node, user))
-    lines = [line for line in session_lines(node) if line.name == name]
+    lines = [line for line in session_lines(node, user) if line.name == name]
     origin = f"{lines[-1].file}:{lines[-1].number}" if lines else None
     setting = None
     for step in steps_of(node.get(command).stderr, account_of(node, user).home):

@@ -68,6 +68,19 @@ def _commands(text: str) -> Iterator[tuple[list[Word], str]]:
             yield words, "" if "{" in blocks else returns + conditions
 
 
+@lru_cache(maxsize=64)
+def sources_in(text: str) -> tuple[tuple[str, str], ...]:
+    """The word for each file that is sourced, and the conditions that lead there."""
+    try:
+        return tuple(
+            (text[words[1].start : words[1].end], conditions)
+            for words, conditions in _commands(text)
+            if len(words) > 1 and text[words[0].start : words[0].end] in ("source", ".")
+        )
+    except ShellSyntaxError as error:
+        return sources_in(text[: text.rfind("\n", 0, error.position) + 1][: len(text) - 1])
+
+
 def _mentions(text: str) -> Iterator[Mention]:
     for words, conditions in _commands(text):
         written = [text[word.start : word.end] for word in words]

@@ -50,8 +50,9 @@ _remedy_look() { # what whoever started this shell gave $1: the caller's value w
     [ -n "$_remedy_pam" ] || _remedy_pam=$(PATH=/usr/bin:/bin; exec 2>/dev/null; setopt nonomatch || :
       sed "s/#.*//; s/[\"']//g; s/[[:space:]]*\(DEFAULT\|OVERRIDE\)=/=/; s/.*/ & /" ~/.pam_environment \
         /etc/environment /etc/default/locale /etc/security/pam_env.conf \
-        /etc/ssh/sshd_config /etc/ssh/sshd_config.d/*.conf || :; echo .)
-    case $_remedy_pam in *[[:space:]]"$1=${_remedy_given#+} "*)
+        ~/.ssh/environment /etc/ssh/sshd_config /etc/ssh/sshd_config.d/*.conf || :; echo .)
+    _remedy_word=${_remedy_given%%[\"\']*}
+    case $_remedy_pam in *[[:space:]]"$1=${_remedy_word#+}"[[:space:]]*)
       _remedy_given=; export @MEMORY@_pam="${HOME-/}" ;;
     esac
   fi

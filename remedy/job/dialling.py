@@ -70,15 +70,15 @@ class Dialler:
         site, pid = self._sites[member.name], self.paths.namespaces[member.name].pid
         libraries = {place: libraries_in(site, place) for place in site.places}
         low, high = site.ephemeral_ports
-        ends = [range(low, high + 1), range(high, low - 1, -1)]
-        ends *= any(library != "paddle-ps" for used in libraries.values() for library in used)
+        samples = [range(low, high + 1), range((low + high) // 2, high), range(high, low - 1, -1)]
+        samples *= any(library != "paddle-ps" for used in libraries.values() for library in used)
         of_hccl = {
             hccl_ports({**place.variables, **site.settings.wished})
             for place in libraries
             if "hccl" in libraries[place]
         }
         ranges = [
-            *ends,
+            *samples,
             *(range(end - 1, start - 1, -1) for spans in sorted(of_hccl) for start, end in spans),
         ]
         free = within(
@@ -88,7 +88,9 @@ class Dialler:
         member.load([rendezvous, free])
         found, is_own = member.get(free), not member.get(rendezvous)[port]
         self._listeners[member.name] = len({*found, *[port] * is_own} - {0})
-        ephemeral, hccl = (tuple(filter(None, part)) for part in (found[: len(ends)], found[len(ends) :]))
+        ephemeral, hccl = (
+            tuple(filter(None, part)) for part in (found[: len(samples)], found[len(samples) :])
+        )
         self.paths.ports[member.name] = Ports((port,), ephemeral, hccl, refusal_is_open=not is_own)
 
     def dial(self, pairs: Mapping[str, Sequence[str]], targets: Targets, *, thorough: bool = False) -> None:
@@ -96,7 +98,8 @@ class Dialler:
 
         def look(member: View) -> None:
             source, paths = member.name, self.paths
-            peers = [name for name in pairs[source] if name in paths.ports]
+            # Rank 0 connects to its own store, and a node's ranks to each other.
+            peers = [name for name in dict.fromkeys([*pairs[source], source]) if name in paths.ports]
             wanted = {
                 (address, port): name
                 for name in peers

@@ -116,9 +116,7 @@ def _gloo(around: Surroundings) -> Choice:
     if len(value) > 1:  # PyTorch takes a value of one character for none
         firsts, names = _firsts(around.namespace.held), value.removesuffix(",").split(",")
         if unknown := [name for name in names if name not in firsts]:
-            return _with(
-                _set(GLOO_IFNAME, value), error=f"{unknown[0].strip()} is no interface with an address"
-            )
+            return _with(_set(GLOO_IFNAME, value), error=f"{unknown[0]!r} is no interface with an address")
         return _with(_set(GLOO_IFNAME, value), [firsts[name].address for name in names])
     own = [address for address in around.own_addresses if around.namespace.holds(address)]
     tail = "" if own else ", which leads to no address of its own"

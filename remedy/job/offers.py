@@ -155,15 +155,31 @@ class Judge:
         usual = self.shapes.get(offer.team) if offer.across else None
         if usual in (None, offer.shape(offer.choice)):
             return ""
-        theirs = " and ".join(f"an IPv{version} address" for version in usual or ())
+        theirs = " and ".join(f"one IPv{version} address" for version in usual or ())
         own = " and ".join(offer.choice.addresses)
-        return f"{TITLES[offer.library]} offers {own} {offer.choice.basis}, where its peers offer {theirs}"
+        return (
+            f"{TITLES[offer.library]} offers {own} {offer.choice.basis}, where each peer offers just {theirs}"
+        )
 
 
 def is_on(namespace: Namespace, choice: Choice, address: str) -> bool:
     return any(
         namespace.on_one_link(each, address) for each in choice.addresses[: None if choice.variable else 1]
     )
+
+
+def is_beside(offer: Offer, choice: Choice) -> bool:
+    """Whether it takes another subnet than the stated one on that NIC, though it could be told an address."""
+    namespace, stated = offer.place.namespace, offer.site.stated_address
+    if not stated or offer.library == "nccl" or not (wanted := namespace.entry(stated)):
+        return False
+    taken = [each for each in map(namespace.entry, choice.addresses) if each]
+    alike = [
+        each
+        for each in taken
+        if each.interface == wanted.interface and family(each.address) == family(stated)
+    ]
+    return bool(alike) and all(each.subnet != wanted.subnet for each in alike)
 
 
 def wished_mend(offer: Offer) -> Mend | None:
@@ -196,7 +212,7 @@ def unmet_wish(offer: Offer, choice: Choice) -> str:
     if not stated or not offer.across or offer.library == "ray" or (trainer and not trainer.named):
         return ""
     held = namespace.entry(stated)
-    if is_on(namespace, choice, stated) or (
+    if (is_on(namespace, choice, stated) and not is_beside(offer, choice)) or (
         held and held.interface == "lo" and offer.library in ("nccl", "hccl")
     ):
         return ""

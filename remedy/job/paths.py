@@ -16,7 +16,7 @@ class Ports(NamedTuple):
     """Those that were tried on one node, by what they stand for."""
 
     rendezvous: tuple[int, ...] = ()
-    ephemeral: tuple[int, ...] = ()  # from both ends of the kernel's range
+    ephemeral: tuple[int, ...] = ()  # from the ends and the middle of the kernel's range
     hccl: tuple[int, ...] = ()
     refusal_is_open: bool = False  # the rendezvous port was taken, perhaps on another address alone
 
@@ -55,7 +55,10 @@ class Paths(Struct):
         ]
 
     def has_way(self, source: str, address: str, errors: Mapping[int, str]) -> bool:
-        return (source, address) in self.wired or any(error in _ANSWERS for error in errors.values())
+        is_own = source in self._holders.get(address, ())
+        return (
+            is_own or (source, address) in self.wired or any(error in _ANSWERS for error in errors.values())
+        )
 
     def shut_out(self, target: str, address: str, ports: Collection[int]) -> dict[str, dict[int, str]]:
         """The peers that have a way there and did not connect, each with its ports and their errors."""

@@ -24,7 +24,7 @@ from remedy.job.paths import Paths
 from remedy.job.places import Place
 from remedy.job.settings import settings_of
 from remedy.job.site import Site, site_of
-from remedy.job.walls import Need, shut_ports
+from remedy.job.walls import Need, shut_ports, taken_ports
 from remedy.node.errors import LeftOut
 from remedy.node.view import View
 
@@ -115,7 +115,11 @@ class _Rehearsing:
             for address in choice.addresses
             if offer.across
         ]
-        flaws += [*shut_ports(self.sites, paths, needs), *differing_links(cures.outcomes)]
+        flaws += [
+            *shut_ports(self.sites, paths, needs),
+            *taken_ports(paths),
+            *differing_links(cures.outcomes),
+        ]
         starts: dict[Team, bool] = {("names",): meets}
         for offer in (each for each in offers if each.site.name not in self.troubles):
             fails = offer in blocked or (offer in judge.faults and judge.grade(offer) == "fault")

@@ -68,3 +68,12 @@ def _flaw(
         message=f"{fold(peers)} cannot connect to {', '.join(addresses)} on {', '.join(words)}: {cause}",
         cure=Opening(sorted(sources), by_number | hccl, all_ports),
     )
+
+
+def taken_ports(paths: Paths) -> Iterator[Flaw]:
+    """It is no fault, as the holder may be a job that runs well."""
+    for name, ports in paths.ports.items():
+        if ports.refusal_is_open:
+            (port,) = ports.rendezvous
+            message = f"port {port} is in use, so no new job can meet there; `ss -tanp` names the holder"
+            yield Flaw(subject="links", cause="", grade="advice", node=name, message=message)

@@ -41,7 +41,8 @@ def _version(node: View) -> str:
             return " and ".join(versions)
     facts = ascend.cann_facts(node)
     if not facts["cann_version"]:
-        raise TaskError(facts["cann_unknown"])
+        hint = "; training_containers names a container to look in" * bool(site_of(node).roster.trainers)
+        raise TaskError(facts["cann_unknown"] + hint)
     return str(facts["cann_version"])
 
 

@@ -51,6 +51,10 @@ class JobCann(LocalResource):
                 for each in places
                 if not self._holds(site, each) and not (trainer and each.kind == "command")
             ]
+            if trainer and self._has_none(node, site, places):
+                message = f"container {trainer.name} has no CANN in {ascend.HOME} or in its variables"
+                is_needed = first.frameworks and not site.has_cann
+                yield Lack(cause, f"{message}: use an image that has it") if is_needed else Note(message)
             if not wrong or (trainer and not trainer.named):
                 continue
             if script := self._script(node, site, places):
@@ -69,7 +73,18 @@ class JobCann(LocalResource):
                 )
             elif self.package == "cann" and not trainer:
                 message = ascend.cann_facts(node)["cann_unknown"]
-                yield Lack(cause, message) if site.settings.ascend_home or first.frameworks else Note(message)
+                is_needed = bool(site.settings.ascend_home or first.frameworks)
+                unseen = f"{message}, so jobs can only run in containers that bring it, and none runs now"
+                yield Lack(cause, message) if is_needed else Note(unseen)
+
+    def _has_none(self, node: View, site: Site, places: Sequence[Place]) -> bool:
+        trainer = places[0].container
+        was_seen = trainer and trainer.named and trainer.runs and places[0].sight.files
+        return bool(
+            self.package == "cann"
+            and was_seen
+            and not (any(map(cann_in_use, places)) or self._script(node, site, places))
+        )
 
     def reads(self, node: View) -> Iterator[Read[Any]]:
         yield from super().reads(node)

@@ -27,7 +27,7 @@ from remedy.node.reads import Contents, Read
 from remedy.node.view import View
 from remedy.resources.base import FindFile, Resource
 from remedy.resources.rank_table import MODE, RankTable
-from remedy.resources.shared.job_resource import Cure, JobResource, Lack
+from remedy.resources.shared.job_resource import Cure, JobResource, Lack, stated_values
 from remedy.resources.shared.launchers import launcher_text
 from remedy.resources.shared.place_changes import change_container
 from remedy.resources.types import Line
@@ -79,7 +79,8 @@ class JobRankTable(JobResource):
     def plan(self, node: View) -> Iterator[Planned | Resource]:
         yield from super().plan(node)
         if _is_wanted(node):
-            yield from self._write(node, _own_path(node))
+            with stated_values():
+                yield from self._write(node, _own_path(node))
 
     def verify(self, node: View) -> Iterator[Finding]:
         """The files are read back."""

@@ -364,3 +364,39 @@ def test_a_container_without_bash_and_one_whose_own_env_wins(node, remedy):
         node.sh("docker exec train sh -lc 'echo $A'; docker exec -e A=mine train sh -lc 'echo $A'")
         == "new\nmine"
     )
+
+
+def test_a_line_that_comes_into_the_system_s_files_later_is_outvoted(lab, node, remedy):
+    tasks = play("{user: ops, exports: {X: right}}")
+    assert remedy("apply", tasks).status == 0
+    node.write("/etc/profile.d/site.sh", "export X=stale\n")
+    assert remedy("apply", tasks).status == 0
+    assert {each["X"] for each in shells(lab, node)} == {"right"}
+
+
+@pytest.mark.parametrize(
+    ("user", "line", "text"),
+    [
+        ("ops", "set -a; . ~/.env; set +a", "X=stale\n"),
+        ("ops", 'if [ -n "$SSH_TTY" ]; then . ~/.env; fi', "export X=stale\n"),
+        ("all", "export $(xargs <~/.env)", "X=stale\n"),
+    ],
+)
+def test_a_stale_value_in_an_env_file_loses_and_the_file_stays(lab, node, remedy, user, line, text):
+    owner = "bob" if user == "all" else user
+    add_account(node, "bob")
+    node.write(f"/home/{owner}/.env", text, owner=owner)
+    node.run(f"cat >>/home/{owner}/.bashrc", input=line + "\n")
+    tasks = play(f"{{user: {user}, exports: {{X: right}}}}")
+    assert [remedy(command, tasks).status for command in ("apply", "audit")] == [0, 0]
+    assert {each["X"] for each in shells(lab, node, owner)} == {"right"}
+    assert node.read(f"/home/{owner}/.env") == text.encode()
+
+
+def test_a_cann_that_only_a_terminal_sources_loses(lab, node, remedy):
+    for release in (7, 8):
+        node.write(f"/opt/set_env{release}.sh", CANN.format(release))
+    append(node, "/home/ops/.bashrc", "[ -t 1 ] && source /opt/set_env7.sh\n")
+    tasks = play("{user: ops, source: /opt/set_env8.sh}")
+    assert [remedy(command, tasks).status for command in ("apply", "audit")] == [0, 0]
+    assert {each["ASCEND_HOME_PATH"] for each in shells(lab, node)} == {"/opt/cann8"}

@@ -338,3 +338,72 @@ def test_gloo_is_let_in_on_the_network_that_a_wish_moves_it_to(lab, remedy, job)
     assert job() is None
     assert remaining(remedy("apply", "network", "-e", "cluster_subnet=10.80.0.0/24")) == []
     assert job() is None
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        "iptables -A INPUT -i lo -p tcp --syn -j REJECT",
+        pytest.param(
+            "iptables -A INPUT -m state --state ESTABLISHED -j ACCEPT;"
+            "iptables -A INPUT -p tcp --dport 22 -j ACCEPT;"
+            "iptables -A INPUT -s PEER -j ACCEPT; iptables -P INPUT DROP",
+            marks=slow,
+        ),
+        pytest.param("iptables -A INPUT -p tcp --dport 33000:60000 --syn -j REJECT", marks=slow),
+    ],
+)
+def test_a_node_reaches_itself_and_the_middle_of_the_ephemeral_range(lab, remedy, job, rules):
+    first, second = know_each_other(lab.start(2))
+    for node, peer in ((first, second), (second, first)):
+        node.run(rules.replace("PEER", peer.address))
+    assert remedy("audit", "network").status == 3
+    assert remaining(remedy("apply", "network")) == []
+    assert job() is None
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("/etc/environment", 'GLOO_SOCKET_IFNAME="eth0" # the fast one\n'),
+        pytest.param("/etc/environment", 'GLOO_SOCKET_IFNAME="eth0"\r\n', marks=slow),
+        ("/home/ops/.pam_environment", "GLOO_SOCKET_IFNAME=ens9\n"),
+        ("/home/ops/.ssh/environment", "GLOO_SOCKET_IFNAME=ens9\n"),
+    ],
+)
+def test_a_wrong_value_from_pam_or_sshd(lab, remedy, shell, path, text):
+    first, _ = know_each_other(lab.start(2))
+    first.configure_sshd("PermitUserEnvironment yes")
+    first.write(path, text, owner="ops")
+    assert shell(first)["GLOO_SOCKET_IFNAME"] != "eth0"
+    assert f"{path}:1" in said(remedy("audit", "network"))
+    assert remaining(remedy("apply", "network")) == []
+    assert {shell(first, prompt).get("GLOO_SOCKET_IFNAME") for prompt in (False, True)} == {None}
+
+
+def test_a_stated_subnet_that_shares_its_nic_and_a_port_that_is_taken(lab, remedy, job):
+    first, _ = nodes = know_each_other(lab.start(2))
+    for node in nodes:
+        node.run(f"ip address add {on('10.9.0', node)}/24 dev eth0")
+    assert remaining(remedy("apply", "network", "-e", "cluster_subnet=10.9.0.0/24")) == []
+    assert first.sh("getent ahostsv4 $(hostname)").startswith(on("10.9.0", first))
+    assert job() is None
+    first.listen(29500)
+    audit = remedy("audit", "network")
+    assert (audit.status, "port 29500 is in use" in said(audit)) == (0, True)
+
+
+@slow
+def test_a_container_that_has_a_framework_and_no_cann(lab, node, remedy):
+    install_only_the_driver(node, npus=2)
+    node.run(f"docker run {IDLE} --name train --network host train:1 sleep infinity")
+    assert remaining(remedy("apply", "ascend")) == []
+    audit = remedy("audit", "ascend", "-e", "training_frameworks=torch")
+    assert (audit.status, "container train has no CANN" in said(audit)) == (3, True)
+
+
+@pytest.mark.parametrize("variable", ["peer_ports=30000-20000", "rank_table_version=2"])
+def test_a_bad_value_is_named(lab, remedy, variable):
+    for node in know_each_other(lab.start(2)):
+        ascend.install_ascend(node, 2)
+    assert f"{variable.partition('=')[0]} has a value that" in said(remedy("audit", "hccl", "-e", variable))

@@ -178,7 +178,7 @@ class ContainerResource(Resource):
                 if strict:
                     raise TaskError(
                         f"{mount.source} is not on this node, and Docker would mount an empty folder; "
-                        "create it, or list it under optional_mounts"
+                        "create it, or take it out (a `container` task has optional_mounts for this)"
                     )
             mounts[mount.target] = mount
             claim(f"the mount {mount.target}", mount.source)

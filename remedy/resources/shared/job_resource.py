@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, ClassVar, Literal
 
@@ -18,6 +18,12 @@ from remedy.node.view import View
 from remedy.resources.base import HARDEN, Resource
 
 ADVICE_SHOWN = 2
+# The variable that fills each parameter of a cure.
+_HANDED_ON: Mapping[int | str, str] = {
+    "ports": "peer_ports",
+    "version": "rank_table_version",
+    **{name: f"training_{name}" for name in ("image", "command", "mounts", "workdir")},
+}
 
 Cure = Iterable[Planned | Resource]
 
@@ -73,8 +79,10 @@ def stated_values() -> Iterator[None]:
     try:
         yield
     except ValidationError as error:
-        cause = error.errors()[0]["msg"].removeprefix("Value error, ")
-        raise TaskError(f"a variable of the job has a value that cannot be used: {cause}") from None
+        first = error.errors()[0]
+        name = _HANDED_ON.get(next(iter(first["loc"]), ""), "a variable of the job")
+        cause = first["msg"].removeprefix("Value error, ")
+        raise TaskError(f"{name} has a value that cannot be used: {cause[0].lower()}{cause[1:]}") from None
 
 
 def settle(node: View, found: Iterable[Lack | Note]) -> Iterator[Planned | Resource]:

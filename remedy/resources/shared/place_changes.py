@@ -82,7 +82,8 @@ def set_variables(
         assert prompt
         file = bashrc_of(prompt)
         line = re.compile(
-            rf"""^([ \t]*(?:export[ \t]+)?{name}=)(?:'[^'\n]*'|"[^"\n]*"|[^\s;&|'"`(]*)(?=[\s;]|\Z)""", re.M
+            rf"""^([ \t]*(?:export[ \t]+)?{name}=)(?:'[^'\n]*'|"[^"\n]*"|[^\s;&|'"`(]*)\r?(?=[\s;]|\Z)""",
+            re.M,
         )
         text, count = line.subn(r"\g<1>" + shlex.quote(exports[name]).replace("\\", r"\\"), node.state(file))
         yield (

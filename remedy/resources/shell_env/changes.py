@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from remedy.facts.shell import printed_environment
 from remedy.formats.secrets import redact
+from remedy.formats.shell_hooks import later_hook
 from remedy.formats.shell_lines import mentions_in
 from remedy.formats.shell_runtime import ScriptRun
 from remedy.formats.shell_settings import Script, Settings, Variable
@@ -14,7 +15,7 @@ from remedy.node.errors import CannotTell, TaskError
 from remedy.node.outcomes import Finding, Note, Planned, Problem
 from remedy.node.paths import NodePath, account_of
 from remedy.node.reads import Identity
-from remedy.resources.shell_env.edited import dormant_lines, is_edited, loses_hooks
+from remedy.resources.shell_env.edited import dormant_files, dormant_lines, is_edited, loses_hooks
 from remedy.resources.shell_env.limits import refuse_values_by_node, shared_as
 from remedy.resources.shell_env.mending import Mending, Wish
 from remedy.resources.shell_env.places import Place, System
@@ -59,10 +60,11 @@ def changes(place: Place, own: Settings, found: Settings) -> Iterator[Planned]:
             raise CannotTell("the other accounts' shells can only be tried as root: add `become: true`")
         yield from place.store(found) if found != place.settings() or place.is_outdated() else ()
         return
-    trials = trials_for(place, goal, whole=True)
     place.node.announce([rehearsal(place, unmet)] if _needs_rehearsal(unmet) else [])
+    needs_traces = not _no_line_bears_on(place, goal, unmet)
+    trials = trials_for(place, goal, whole=needs_traces)
     traces = [trial.traced_without(place) for trial in trials]
-    if changed_meanwhile(place, goal, [*(trial.command for trial in trials), *traces]):
+    if needs_traces and changed_meanwhile(place, goal, [*(trial.command for trial in trials), *traces]):
         yield Note(
             "the start-up files changed while they were read, as when a node that shares them is first"
         )
@@ -88,7 +90,9 @@ def changes(place: Place, own: Settings, found: Settings) -> Iterator[Planned]:
         *_set_by_scripts(place, found),
         *(n for run in runs.values() if run for n in run.values),
     }
-    mending = Mending(place, shells, [*wishes, *by_scripts], kept)
+    mending = Mending(place, shells if needs_traces else {}, [*wishes, *by_scripts], kept)
+    for file in dormant_files(place, sound_part(place, unmet)):
+        mending.outvote(file, [each.name for each in variables])
     yield from mending.problems
     stored = tuple(each for each in variables if each.name in mending.needs_settings)
     if stored or unmet.scripts or found != place.settings() or place.is_outdated():
@@ -101,14 +105,27 @@ def changes(place: Place, own: Settings, found: Settings) -> Iterator[Planned]:
     yield from mending.edits()
 
 
+def _no_line_bears_on(place: Place, goal: Settings, unmet: Settings) -> bool:
+    """Stock start-up files that name none of the variables have nothing to mend."""
+    if place.is_outdated() or not place.is_stock(goal) or any(_is_planned(place, s) for s in unmet.scripts):
+        return False
+    runs = rehearsed(place, sound_part(place, unmet)).values()
+    names = [name for run in runs if run for name in (*run.values, *run.entries)]
+    return place.is_stock(Settings((*goal.variables, *(Variable(name, None) for name in names))))
+
+
 def _unmet(place: Place, own: Settings, found: Settings) -> Settings:
     """What the shells will not have without a change."""
     tried = sound_part(place, own)
     shells = started(place, trials_for(place, tried))
-    faults = [fault for _, fault in faults_in(place, tried, shells)]
-    failing = {fault.of for fault in faults}
+    failing = {fault.of for _, fault in faults_in(place, tried, shells)}
+    if set(tried.scripts) - {*found.scripts, *failing}:  # the system's files may source it in one kind alone
+        shells = started(place, trials_for(place, tried, whole=True))
+        failing = {fault.of for _, fault in faults_in(place, tried, shells)}
     is_blind = not any(trial.is_primary for trial in shells)
     is_unhooked = loses_hooks(place)
+    if any(later_hook(place.memory) not in file.text for file in dormant_files(place, tried)):
+        return own
     kept, by_others = dict(found.variables), _for_all(place) | _set_by_scripts(place, found)
 
     def is_met(each: Variable) -> bool:

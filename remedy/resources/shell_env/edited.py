@@ -7,11 +7,12 @@ from difflib import SequenceMatcher
 from functools import lru_cache
 
 from remedy.formats.shell_hooks import is_hook
-from remedy.formats.shell_lines import Mention, as_it_was, mentions_in
+from remedy.formats.shell_lines import Mention, as_it_was, mentions_in, sources_in
 from remedy.formats.shell_settings import Settings, Variable
 from remedy.node.paths import NodePath
 from remedy.node.reads import text_of
 from remedy.resources.shell_env.places import Place
+from remedy.resources.shell_env.wishes import held_by, rehearsed
 
 _AT_A_TERMINAL = re.compile(r"-t [012]\b|\btty\b|\$\{?(?:SSH_TTY|TMUX|STY|TERM)\b")
 
@@ -89,6 +90,25 @@ def dormant_lines(place: Place, wish: Variable) -> list[tuple[NodePath, int]]:
         if not _agrees(each, word, wish)
         and (_AT_A_TERMINAL.search(each.conditions) or (wish.value is None and is_default(each.conditions)))
     ]
+
+
+def dormant_files(place: Place, own: Settings) -> list[NodePath]:
+    """Start-up files that, at a terminal alone, source a file which may go against these settings."""
+    sourced = [
+        (file, owner.file(re.sub(r"^(?:~|\$HOME|\$\{HOME\})(?=/)", f"~{owner.user or ''}", path)))
+        for owner in dict.fromkeys([place, *place.homes(own)])
+        for file in owner.startup_files()
+        for word, conditions in sources_in(file.text)
+        if _AT_A_TERMINAL.search(conditions)
+        and re.match(r"(?:~|\$HOME|\$\{HOME\})?/[^$`*]*$", path := re.sub("[\"']", "", word))
+        and all(path != each.path for each in own.scripts)
+    ]
+    if not sourced:
+        return []
+    place.node.load(script.read for _, script in sourced)
+    runs = rehearsed(place, Settings((), own.scripts)).values()
+    names = [name for name, _ in (*own.variables, *(each for run in runs if run for each in held_by(run)))]
+    return [file for file, script in sourced if any(_said_of(_real_text(script), name) for name in names)]
 
 
 def _agrees(mention: Mention, word: str, wish: Variable) -> bool:

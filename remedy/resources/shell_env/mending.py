@@ -90,7 +90,9 @@ class _Shell:
         ]
         if found or isinstance(value, tuple) or self.variables.get(name) in (None, value):
             return found
-        if any(line.name == name for line in session_lines(self.place.node)) or self._is_remedys(name):
+        if any(
+            line.name == name for line in session_lines(self.place.node, self.home.user)
+        ) or self._is_remedys(name):
             return []
         # `read`, `${NAME:=...}` and what follows `set +x` leave no assignment in a trace.
         return [
@@ -134,6 +136,12 @@ class Mending:
         for shell in self._shells:
             self._reach(shell)
             self._place_hooks(shell)
+
+    def outvote(self, file: NodePath, names: Collection[str]) -> None:
+        """Puts these variables back at the end of a start-up file, whatever the traces show."""
+        self.needs_settings.update(names)
+        self.outvotes = True
+        self._hooks[file.target.path, None] = file
 
     def _read_sourced_files(self) -> None:
         sourced = [
@@ -181,7 +189,7 @@ class Mending:
 
     def _from_session(self, wish: Wish, text: str | None) -> str | None:
         name, wanted = wish.variable
-        lines = [line for line in session_lines(self.place.node) if line.name == name]
+        lines = [line for line in session_lines(self.place.node, self.place.user) if line.name == name]
         if not lines:
             return None
         may_edit = isinstance(self.place, System) and all(line.file == PAM_ENVIRONMENT for line in lines)
@@ -210,6 +218,8 @@ class Mending:
         file = shell.file(step.file)
         is_sourced = step != shell.anchors[number]
         if is_sourced and shell.is_home(step.file) and not self._is_private(shell, file):
+            return False
+        if is_sourced and _is_data(file):
             return False
         line = line_now(file, step.line)
         if line is None:
@@ -314,3 +324,10 @@ class Mending:
 def _is_single(wish: Wish) -> bool:
     """Whether lines about it may be disabled: a list's lines hold other entries too."""
     return wish.explicit and not isinstance(wish.variable.value, tuple) and wish.variable.name != "PATH"
+
+
+def _is_data(file: NodePath) -> bool:
+    """Docker, systemd and Python read such a file too, and know no shell syntax."""
+    lines = [line for line in map(str.strip, file.text.split("\n")) if line and line[0] != "#"]
+    is_named_so = re.search(r"\.env(?!.*sh$)(?:\.[^/]*)?$", file.read.path)
+    return bool(is_named_so) or all(re.match(r"\w+=", line) for line in lines)

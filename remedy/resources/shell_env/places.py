@@ -42,7 +42,10 @@ _PROFILE_PARTS = MatchingContents("/etc/profile.d/*.sh")
 _PASSWD, _HOMES = Contents("/etc/passwd"), Matches("/home/*")
 _beats_a_hook = lru_cache(64)(re.compile(r"readonly|(?:declare|typeset) -\w*r|exec |exit\b").search)
 _reads_more = lru_cache(256)(
-    re.compile(r"^(?:[^#\n]*[\s;&|])?(?:source|\.|eval|module|conda)\s(?!.*bashrc)", re.MULTILINE).search
+    re.compile(
+        r"""^(?:[^#\n]*[\s;&|])?(?:(?:source|\.|eval|module|conda)\s(?!.*bashrc)|export\s+"?[$`])""",
+        re.MULTILINE,
+    ).search
 )
 
 
@@ -90,7 +93,7 @@ class Place:
         raise NotImplementedError
 
     def is_stock(self, own: Settings) -> bool:
-        """Whether `ssh host cmd` tells as much about these settings as all kinds of shell would."""
+        """Whether `ssh host cmd` tells as much about these variables as all kinds of shell would."""
         return False
 
     def file(self, path: str) -> NodePath:
@@ -190,12 +193,12 @@ class Home(Place):
     def is_stock(self, own: Settings) -> bool:
         node, kept = self.node, self.settings()
         system = [*node.get(_PROFILE_PARTS).values(), *(node.get(Contents(at)) or "" for at in _SYSTEM_BASH)]
-        # The system's files come before the hooks, but without a hook they differ between the kinds of shell.
-        loose = [name for name, _ in own.variables if name not in dict(kept.variables)]
+        # The system's files differ between the kinds of shell, and only settings that outvote them hide that.
+        hidden = dict(kept.variables) if OUTVOTES in self.settings_file.text else {}
+        loose = [name for name, _ in own.variables if name not in hidden]
         return (
             shell_of(self.account) == "bash"
             and "PATH" not in dict(own.variables)  # stock files put ~/bin ahead at a login
-            and set(own.scripts) <= set(kept.scripts)
             and not any(self.dot(name).exists for name in (".bash_login", ".bash_aliases"))
             and all(without_hooks(self.dot(name).text) == (node.get(_STOCK[name]) or "") for name in _STOCK)
             and (
