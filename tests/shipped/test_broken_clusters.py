@@ -285,7 +285,8 @@ def test_a_fault_that_has_no_cure_is_named_and_a_peer_outside_the_limit_counts(l
     second.run("iptables -A INPUT -p tcp --dport 29500 -j REJECT")
     limited = remedy("apply", "network", "--limit", "node1")
     assert (
-        "on node2, node1 cannot connect to 10.77.0.12 on port 29500" in failed(limited)["A job would start"]
+        "on node2, node[1-2] cannot connect to 10.77.0.12 on port 29500"
+        in failed(limited)["A job would start"]
     )
     second.run("iptables -F")
     first.run("iptables -A OUTPUT -p tcp --syn -d 10.77.0.12 -j REJECT --reject-with tcp-reset")
