@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 
 from remedy.engine.host import Failed, Host
-from remedy.engine.owed import marks_among, owed_mark
+from remedy.engine.owed import Subject, is_for, marks_among, owed_mark, subject_of
 from remedy.engine.results import TaskReport
+from remedy.engine.variables import RunVariables
 from remedy.playbook.plays import Play, Task
 
 
@@ -26,9 +27,11 @@ def answering(handlers: Sequence[Task], topic: str) -> list[Task]:
 
 
 class Handlers:
-    def __init__(self, host: Host, play: Play, notified: set[str]) -> None:
+    def __init__(self, host: Host, play: Play, variables: RunVariables, notified: set[str]) -> None:
         self._host = host
         self._play = play
+        self._variables = variables
+        self._subjects: dict[Task, Subject] = {}
         self._notified = notified  # running a handler may add to it
         self._roles = {""}  # the included roles that this node has come to, beside the play itself
         self._paid: set[str] = set()
@@ -39,7 +42,11 @@ class Handlers:
 
     def owes(self, topics: Iterable[str]) -> list[str]:
         """The marks that keep these notifications, should the run end before its handlers."""
-        return [owed_mark(self._play, each, topic) for topic in topics for each in self._likely(topic)]
+        return [
+            owed_mark(self._play, each, topic, self._subject(each))
+            for topic in topics
+            for each in self._likely(topic)
+        ]
 
     def flush(self, run: Callable[[Task, int, int], None], *, last: bool) -> None:
         """`run` gets each handler that is due, the number of the sweep, and the handler's place."""
@@ -71,6 +78,12 @@ class Handlers:
         if unanswered:
             self._fail(min(unanswered))
 
+    def _subject(self, handler: Task) -> Subject:
+        if handler not in self._subjects:
+            inventory = self._variables.inventory.variables(self._host.name)
+            self._subjects[handler] = subject_of(self._play, handler, self._variables.extra, inventory)
+        return self._subjects[handler]
+
     def _answering(self, topic: str) -> list[Task]:
         return answering([each for each in self._play.handlers if each.included_by in self._roles], topic)
 
@@ -84,7 +97,14 @@ class Handlers:
         for handler in ripe if owed else ():
             peers = [each for each in ripe if each.included_by == handler.included_by]
             for topic in _topics(handler):
-                own, unsigned = marks_among(owed, self._play, handler, topic)
+                alike, unsigned = marks_among(owed, self._play, handler, topic)
+                own = {mark for mark in alike if is_for(mark, self._subject(handler))}
+                for mark in sorted(alike - own):
+                    paid.add(mark)
+                    self._host.report.notes.append(
+                        f"the handler '{handler.name}' is still owed to a run with other values in -e; "
+                        f"repeat that run, or remove marks/{mark} from the node's journal"
+                    )
                 if (own and handler in answering(peers, topic)) or (
                     unsigned and handler in self._likely(topic)
                 ):
@@ -96,7 +116,13 @@ class Handlers:
     def _marks(self, handlers: Iterable[Task]) -> set[str]:
         marks = self._host.journal.marks
         pairs = [(each, topic) for each in handlers for topic in _topics(each)] if marks else []
-        return {mark for pair in pairs for kind in marks_among(marks, self._play, *pair) for mark in kind}
+        return {
+            mark
+            for handler, topic in pairs
+            for kind in marks_among(marks, self._play, handler, topic)
+            for mark in kind
+            if is_for(mark, self._subject(handler))
+        }
 
     def _fail(self, topic: str) -> None:
         handler = self._likely(topic)[0]

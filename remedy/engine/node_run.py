@@ -53,7 +53,7 @@ class NodeRun:
         self.play = stage.variables.play
         self.position: Position = ()
         self.batch = Batch(host, self._before_writing)
-        self._handlers = Handlers(host, self.play, self.batch.notified)
+        self._handlers = Handlers(host, self.play, stage.variables.run, self.batch.notified)
         self.tasks = TaskRunner(host, stage, options, self.batch, self._handlers, self._before_writing)
         self._scope = stage.own_scope(host, self._look)
         self._facts = View(host.name, host.seen, stage.variables.in_task(self._scope, None), Peers(stage))

@@ -103,3 +103,37 @@ def test_a_notification_that_only_a_skipped_role_answers_fails(node, apply, reme
     assert (result.status, ran(node)) == (1, [])
     assert "no handler answers 'restart'" in result.tasks()[-1]["message"]
     assert (remedy("apply", INCLUDES % "other", "-e", "with_db=").status, ran(node)) == (0, [])
+
+
+BY_SERVICE = """
+- hosts: nodes
+  vars: {svc: web, unit: "{{ svc }}"}
+  tasks:
+    - {copy: {dest: "~/{{ svc }}.conf", content: x}, notify: restart}
+    - {fail: , when: boom is defined}
+  handlers:
+    - {name: restart, shell: "{{ how | default('echo') }} {{ unit }} >>~/ran"}
+"""
+
+
+@pytest.mark.parametrize("first", ["svc=web boom=1", pytest.param("boom=1", marks=pytest.mark.slow)])
+def test_a_run_with_other_values_leaves_an_owed_handler_alone(node, apply, remedy, first):
+    assert apply("site.yml", BY_SERVICE, first) == 1
+    other = remedy("apply", "site.yml", "-e", "svc=db")
+    assert (other.status, ran(node)) == (0, ["db"]) and "'restart' is still owed" in other.stdout
+    assert (apply("site.yml", None, "svc=web"), ran(node), node.sh(f"ls {MARKS}")) == (0, ["web"], "")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("broken", "variables"),
+    [
+        (BY_SERVICE, "svc=web how=false"),
+        (BY_SERVICE.replace("'echo'", "'false'"), "svc=web"),
+        (BY_SERVICE.replace("'echo'", "'false'").replace("{{ unit }}", "x"), "svc=web"),
+    ],
+    ids=["by -e", "in the playbook", "to read the variable"],
+)
+def test_a_handler_that_was_corrected_is_run_and_cleared(node, apply, broken, variables):
+    assert apply("site.yml", broken, variables) == 1
+    assert (apply("site.yml", BY_SERVICE, "svc=web"), ran(node), node.sh(f"ls {MARKS}")) == (0, ["web"], "")
