@@ -8,13 +8,17 @@ WEB, DATABASE = 8080, 8081
 OPEN = f"ports: {WEB}, group: peers"
 
 
+def await_greetings(pair):
+    return f"""greets() {{ busybox nc {pair.server.address} $1 </dev/null | grep -q hi; }}
+        for _ in {{1..300}}; do greets {WEB} && greets {DATABASE} && exit; sleep 0.1; done; exit 1"""
+
+
 @pytest.fixture
 def docker(pair):
     pair.server.start_docker()
     pair.sh(f"""docker run --detach --publish {WEB}:80 --publish {DATABASE}:81 train:1 \\
         sh -c 'nc -ll -p 80 -e echo hi & nc -ll -p 81 -e echo hi'
-        greets() {{ busybox nc {pair.server.address} $1 </dev/null | grep -q hi; }}
-        for _ in {{1..300}}; do greets {WEB} && greets {DATABASE} && exit; sleep 0.1; done; exit 1""")
+        {await_greetings(pair)}""")
     return pair
 
 
@@ -130,3 +134,23 @@ def test_a_port_that_is_redirected_on_the_node(pair, rule):
     pair.run("audit", OPEN)
     pair.run("apply", f"{OPEN}, state: absent")
     assert reached(pair) == [set(), set()]
+
+
+@pytest.mark.slow
+def test_a_port_of_a_stopped_container_is_opened_before_it_starts(docker):
+    both = f"ports: [{WEB}, {DATABASE}], group: peers"
+    docker.server.enable_persistence()
+    docker.sh("iptables -I DOCKER-USER -p tcp --dport 81 -j DROP; netfilter-persistent save")
+    docker.sh("docker kill $(docker ps -q)")
+    docker.run("audit", OPEN)
+
+    def effect():
+        docker.sh(f"docker start $(docker ps -aq); {await_greetings(docker)}")
+        assert reached(docker) == [{WEB, DATABASE}, {WEB}]
+        docker.run("audit", both)
+        docker.sh("docker kill $(docker ps -q)")
+
+    docker.converges(both, effect=effect)
+    docker.run("apply", both)
+    docker.sh("iptables -F DOCKER-USER; netfilter-persistent start")
+    effect()

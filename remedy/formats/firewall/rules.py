@@ -19,6 +19,7 @@ ALL = "+all"  # made for `ports: all`, so it gives way to bans
 ANY = "+anyone"  # made for no sources in particular, so it gives way to bans of addresses
 LATE = "+late"  # in firewalld, behind the zone's own rules
 PUBLISHED = "+published"  # for ports that NAT sends on, in both directions
+DOCKER_USER = "DOCKER-USER"
 
 Stage = Literal["first", "later", "reply"]
 
@@ -29,6 +30,7 @@ class Forward(NamedTuple):
     called: Spans  # the node's addresses that the peer may have called
     port: int | None  # the new one, if it differs
     interface: str | None  # by which it leaves
+    foreseen: bool = False  # it will, once a stopped container starts
 
 
 class Packet(NamedTuple):

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from msgspec import Struct, field
 
 from remedy.formats.firewall.regions import Box, Region, inside, joined, outside
-from remedy.formats.firewall.rules import Hook, Packet, Rule, among, narrowed
+from remedy.formats.firewall.rules import DOCKER_USER, Hook, Packet, Rule, among, narrowed
 from remedy.formats.firewall.spans import Spans
 
 CLIENT_PORTS = Spans((32768, 61000))  # Linux's default range
@@ -123,7 +123,9 @@ def walk(
     for packet, boxes in traffic:
         if not hook.sees(packet):
             continue
-        if boxes and (undecided := result.through(hook.chain, packet, boxes)) and hook.drops:
+        if packet.forward and packet.forward.foreseen:  # Docker has yet to add its own rules for it
+            result.through(DOCKER_USER, packet, boxes)
+        elif boxes and (undecided := result.through(hook.chain, packet, boxes)) and hook.drops:
             if counts and not counts(Drop((), packet, chains)):
                 result.passed += undecided
             else:

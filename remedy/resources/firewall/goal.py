@@ -20,6 +20,7 @@ from remedy.formats.firewall.spans import ALL_PORTS, FAMILIES, NONE, Spans, port
 from remedy.formats.firewall.walk import Counts, Traffic, Walk, walk
 from remedy.node.errors import CannotTell, Contradiction
 from remedy.node.view import View
+from remedy.resources.firewall.stopped import foreseen
 from remedy.resources.firewall.survey import tables, ways
 from remedy.resources.firewall.wishes import PLAIN_TAG, Bans, Wish, without
 
@@ -132,7 +133,8 @@ class Goal:
                 packet = Packet(protocol, way.interface, way.local & self.address or way.local)
                 with _following():
                     firsts = arrivals(packet, arriving, list(tables(self.node).values()), ways(self.node))
-                for first, each in firsts:
+                later = [sent_on for first in firsts for sent_on in foreseen(self.node, *first)]
+                for first, each in (*firsts, *later):
                     yield from ((first._replace(stage=stage), each) for stage in _stages(first, replies))
 
     def saved(

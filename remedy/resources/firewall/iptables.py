@@ -36,7 +36,6 @@ FILES = (
     ("/etc/sysconfig/iptables", "ip", "iptables"),
     ("/etc/sysconfig/ip6tables", "ip6", "ip6tables"),
 )
-DOCKER_USER = "DOCKER-USER"
 _parsed = lru_cache(16)(iptables.parse)
 
 # Replaces remedy's rules in one chain, in one transaction. It finds rules and places by content.

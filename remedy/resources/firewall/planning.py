@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from remedy.formats.firewall.bans import bans_addresses
 from remedy.formats.firewall.openings import Opening, Openings
 from remedy.formats.firewall.regions import Box, Region
-from remedy.formats.firewall.rules import ALL, ANY, PUBLISHED, Hook, Table
+from remedy.formats.firewall.rules import ALL, ANY, DOCKER_USER, PUBLISHED, Hook, Table
 from remedy.formats.firewall.spans import Spans, port_words
 from remedy.formats.firewall.walk import Counts, Traffic, Walk
 from remedy.node.outcomes import Edit, Held, Note, Planned, Problem
@@ -141,9 +141,9 @@ class Plan:
     def _layers(self, wish: Wish, site: Site, table: Table, hook: Hook) -> Iterator[Layer]:
         yield from ufw.layers(site, table, hook)
         yield from firewalld.layers(self.node, site, table, late=bool(wish.kind))
-        if hook.kind == "forward" and iptables.DOCKER_USER in table.chains:
+        if hook.kind == "forward" and DOCKER_USER in table.chains:
             # Docker puts its own rules back at the top of FORWARD whenever it starts.
-            yield Layer(lambda _: [[_plain_chain(site, iptables.DOCKER_USER)]])
+            yield Layer(lambda _: [[_plain_chain(site, DOCKER_USER)]])
         if not firewalld.owns(site):
             yield Layer(lambda _: [[_plain_chain(site, hook.chain)]])
 

@@ -12,14 +12,14 @@ from msgspec.structs import replace
 
 from remedy.formats.firewall import ufw
 from remedy.formats.firewall.openings import Chain, Openings, box_of, separate
-from remedy.formats.firewall.rules import Hook, Rule, Table
+from remedy.formats.firewall.rules import DOCKER_USER, Hook, Rule, Table
 from remedy.node.files import MAX_EDITED
 from remedy.node.outcomes import Edit
 from remedy.node.paths import NodePath
 from remedy.node.reads import Read, text_of
 from remedy.node.view import View
 from remedy.resources.firewall.goal import Goal
-from remedy.resources.firewall.iptables import DOCKER_USER, IptablesChain, save_in
+from remedy.resources.firewall.iptables import IptablesChain, save_in
 from remedy.resources.firewall.places import Kept, Layer, Live, Place
 from remedy.resources.firewall.survey import VERSIONS, Site, tables
 
