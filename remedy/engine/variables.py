@@ -15,6 +15,7 @@ from remedy.inventory import Inventory
 from remedy.node.errors import LeftOut, TaskError, Undetermined
 from remedy.playbook.plays import Entry, Play
 from remedy.playbook.scope import Scope, names_at_hand
+from remedy.transport.settings import default_connection
 
 T = TypeVar("T")
 
@@ -204,13 +205,17 @@ class _Connection(_Unlisted):
         "ansible_ssh_user": ("ansible_user", "-u"),
         "ansible_port": ("ansible_ssh_port",),
         "ansible_ssh_port": ("ansible_port",),
+        "ansible_connection": ("-c",),
     }
 
     def __init__(self, layers: Sequence[Mapping[str, object]], user: str | None) -> None:
         self._layers, self._user = layers, user
 
     def _found(self, name: str) -> Iterator[object]:
-        scope = Scope([*self._layers, {"-u": self._user}])
+        options = {"-u": self._user}
+        scope = Scope([*self._layers, options])
+        if name == "ansible_connection":
+            options["-c"] = default_connection(str(scope.get("inventory_hostname")), scope.get)
         return (value for other in self._MEANS[name] if (value := scope.get(other)) is not None)
 
     def __contains__(self, name: Any) -> bool:

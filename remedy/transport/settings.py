@@ -131,10 +131,13 @@ def host_settings(name: str, variables: Mapping[str, object], options: Connectio
     )
 
 
+def default_connection(name: str, value_of: Callable[[str], object]) -> str:
+    """A bare `localhost` is this machine. With any SSH setting of its own it may be a tunnel to another."""
+    return "local" if name in _THIS_MACHINE and not any(map(value_of, _SSH_VARIABLES)) else "ssh"
+
+
 def _kind(read: _Variables, name: str) -> str:
-    # A bare `localhost` is this machine. With any SSH setting of its own it may be a tunnel to another.
-    is_here = name in _THIS_MACHINE and not read.text(*_SSH_VARIABLES)
-    written = read.text("ansible_connection") or ("local" if is_here else "ssh")
+    written = read.text("ansible_connection") or default_connection(name, read.text)
     kind = _KINDS.get(written.rpartition(".")[2].lower())
     return kind or read.refuse(f"is '{written}', not ssh, local or docker{suggestion(written, _KINDS)}")
 
