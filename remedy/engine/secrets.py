@@ -8,7 +8,7 @@ from functools import cache
 
 from remedy.engine.results import ChangeReport, HostReport
 from remedy.formats.escapes import printable
-from remedy.formats.secrets import is_secret_name, redact
+from remedy.formats.secrets import NO_LOG_REFUSAL, is_secret_name, redact
 from remedy.formats.source import InputError, Items, Table
 from remedy.node.errors import Interruption, NodeLost, TaskError
 from remedy.node.view import Scope
@@ -64,6 +64,29 @@ def secrets_in(scope: Scope, tables: Iterable[Mapping[str, object]]) -> Iterator
                 yield from leaves(scope.value(written))
 
 
+class NamesRead(dict[str, object]):
+    """An empty layer of variables that notes which secret-looking names are looked up."""
+
+    def __init__(self) -> None:
+        self._names: set[str] = set()
+
+    def __contains__(self, name: object) -> bool:
+        if isinstance(name, str) and is_secret_name(name):
+            self._names.add(name)
+        return False
+
+    def secrets(self, scope: Scope) -> frozenset[str]:
+        found: set[str] = set()
+        for name in list(self._names):
+            with contextlib.suppress(InputError, Interruption, NodeLost, TaskError):
+                found.update(leaves(scope.get(name)))
+        return frozenset(found)
+
+
+def _hidden(message: str) -> str:
+    return NO_LOG_REFUSAL if NO_LOG_REFUSAL in message else "(hidden by no_log)"
+
+
 def redact_reports(reports: Iterable[HostReport], secrets: Mapping[str, Collection[str]]) -> None:
     """Every host's report is searched for every host's secrets."""
     known = frozenset().union(*secrets.values())
@@ -81,7 +104,7 @@ def redact_reports(reports: Iterable[HostReport], secrets: Mapping[str, Collecti
         host.notes = [short(note) for note in host.notes]
         for task in host.tasks:
             task.name = clean(task.name, by_name=False)
-            task.message = "(hidden by no_log)" if task.no_log and task.message else short(task.message)
+            task.message = _hidden(task.message) if task.no_log and task.message else short(task.message)
             task.data = {
                 name: [short(value) for value in values]
                 for name, values in task.data.items()

@@ -17,7 +17,7 @@ from remedy.engine.host import Failed, Host
 from remedy.engine.options import Options
 from remedy.engine.peers import Peers, Stage
 from remedy.engine.results import TaskReport
-from remedy.engine.secrets import leaves, secrets_in, secrets_within, without_secrets
+from remedy.engine.secrets import NamesRead, leaves, secrets_in, secrets_within, without_secrets
 from remedy.engine.turns import NotRun, Outcome, take_turn
 from remedy.engine.variables import LEFT_OUT, UNKNOWN
 from remedy.engine.verification import Turn
@@ -55,9 +55,7 @@ class TaskRunner(Struct):
             name = str(scope.value(entry.name)) if is_template(entry.name) else name
         report = TaskReport(name, origin=str(entry.origin), tags=entry.tags, show_diff=entry.show_diff)
         report.provisional, report.unbound = self.host.provisional, self.host.past_gap
-        report.no_log = entry.no_log is not None
-        with contextlib.suppress(InputError, Interruption):
-            report.no_log = flag(scope, entry.no_log, entry.origin)
+        report.no_log = _no_log(entry, scope)
         self.host.report.tasks.append(report)
         return report
 
@@ -87,18 +85,21 @@ class TaskRunner(Struct):
     ) -> Bound:
         if not scope.holds(task.when):
             return Bound(scope, values)
-        host = self.host
+        host, read = self.host, NamesRead()
+        watched = scope.over(read)
         view = View(
             host.name,
             host.seen,
-            scope,
+            watched,
             Peers(self.stage, task, values, index, position),
             user=acting_user(task, scope, self.options.become, host.journal.become),
             environment=environment_of(task, scope),
             task=f"'{task.name}' ({task.origin})",
             secrets=partial(self._secrets, task, scope, values),
+            secrets_read=partial(read.secrets, scope),
+            no_log=_no_log(task, scope),
         )
-        return Bound(scope, values, bind(task, scope), view)
+        return Bound(scope, values, bind(task, watched), view)
 
     def run(self, task: Task, scope: Scope, bound: Iterable[Bound], position: Position) -> dict[str, object]:
         """Returns the variables that the task set. Raises `Failed`, unless the failure is ignored."""
@@ -258,6 +259,13 @@ class TaskRunner(Struct):
             self.host.searched.add(play)
             tables += [run.extra, run.inventory.variables(self.host.name), play.variables, play.defaults]
         self.host.secrets.update(secrets_in(scope, [table for table in tables if isinstance(table, Mapping)]))
+
+
+def _no_log(entry: Entry, scope: Scope) -> bool:
+    try:
+        return flag(scope, entry.no_log, entry.origin)
+    except (InputError, Interruption):
+        return True
 
 
 def _diagnosis(values: Mapping[str, object]) -> str:

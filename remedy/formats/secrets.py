@@ -10,9 +10,16 @@ from urllib.parse import quote
 
 MASK = "********"
 SHORTEST_KNOWN_SECRET = 4  # masking every "1" or "no" would garble a report and hide nothing
+# It names nothing of the task's, so a report shows it where it hides all else.
+NO_LOG_REFUSAL = (
+    "what a task with no_log writes is a secret, and every account could read it there; "
+    "state the file's `mode`, or name each account in the `user` of shell_env"
+)
 _FEW_SPELLINGS = 64  # up to here, each is simply searched for
 
-_HINT = re.compile(r"pass|pw|secret|token|key|credential|auth|login|curl|mysql|bearer|_sk|_pat\b|@|\$\w\w?\$")
+_HINT = re.compile(
+    r"pass|pw|secret|token|key|credential|auth|login|curl|mysql|-cli|bearer|_sk|_pat\b|@|\$\w\w?\$"
+)
 _SECRET_NAME = re.compile(
     r"(?:password|passwd|passphrase|secret|token|credentials?|authorization|dbpwd"
     r"|(?:api|access|secret|private|license|auth)key|\w[_.-](?:key|pw|pwd|auth)|_(?:sk|pat)|pass)"
@@ -26,15 +33,17 @@ _PLAIN_NAME = re.compile(
     r"|input|output|label|text|prompt|data|metric|ib|p)[_.-]key)$",
     re.I,
 )
-# NAME=value, NAME: value, "NAME": value, --NAME value, and the `setenv NAME value` of csh.
+# NAME=value, NAME: value, "NAME": value, --NAME value, <NAME>value</NAME>, and csh's `setenv NAME value`.
 _NAMED = re.compile(
     r"(?:--|setenv[ \t]{1,40})([\w.-]{1,80})[ \t]+"
     r"""|(?<![\w.-])([\w.-]{1,80})\\?["']?[ \t]{0,40}[=:][ \t]*"""
+    r"|<([\w.-]{1,80})(?: [^<>]{0,200})?(?<!/)>(?=.{0,4096}</\3>)"
 )
 # Programs that take a secret under no telling name. It is what follows the match.
 _ARGUMENT = re.compile(
     r"\b(?:(?:(?:docker|podman|nerdctl|skopeo|helm registry) +login|sshpass)\b[^;|&]{0,200}? -p[ =]*"
     r"|mysql\w{0,8}\b[^;|&]{0,200}? -p(?=\S)"
+    r"|(?:redis|valkey)-cli\b[^;|&]{0,200}? -a +"
     r"|curl\b[^;|&]{0,200}? (?:-u|--user|-U|--proxy-user)[ =]*[^\s:]{1,80}:"
     r"|(?:wandb|swanlab) +login +(?:-[\w-]+(?:=\S+)? +){0,4}(?=[^\s-])"
     r"|machine +\S+ +login +\S+ +password +"
@@ -93,10 +102,15 @@ def holds_private_key(text: str) -> bool:
     return bool(_KEY_EDGE.search(text))
 
 
-def secret_lines(text: str, known: Iterable[str] = ()) -> list[str]:
-    """The lines that surely hold a secret. Unlike `redact` it errs towards no, for modes depend on it."""
-    # A password such as "ubuntu" is in many a file by chance.
-    values = [each for each in _spellings_in(text, frozenset(known)) if len(each) >= 8 and not each.isalpha()]
+def secret_lines(text: str, known: Iterable[str] = (), read: Iterable[str] = ()) -> list[str]:
+    """The lines that surely hold a secret. Unlike `redact` it errs towards no, for modes depend on it.
+
+    A password such as "ubuntu" is in many a file by chance, so it counts only if it was `read` for it.
+    """
+    values = [
+        each for each in _spellings_in(text, frozenset(known)) if len(each) >= (16 if each.isalpha() else 8)
+    ]
+    values += _spellings_in(text, frozenset(read))
     if not (values or _HINT.search(text.lower()) or _SHAPE_HINT.search(text)):
         return []
     lines = text.split("\n")
@@ -122,13 +136,14 @@ def _is_secret_line(line: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def _spellings(secret: str) -> list[str]:
-    """Each of its lines as it is, and as a shell, JSON, Python and a URL quote it; the whole in base64."""
+    """Each line as it is, in other case, and as a shell, JSON, Python or URL quotes it; all in base64."""
     spellings: list[str] = []
     for line in map(str.strip, secret.splitlines()):
         if len(line) >= SHORTEST_KNOWN_SECRET and line.lower() not in _SWITCHES and not PATH.fullmatch(line):
             quoted = shlex.quote(f" {line}")[2:-1], json.dumps(line)[1:-1], repr(line)[1:-1]
             in_url = (quote(line, safe, errors="replace") for safe in ("/", ""))
-            spellings += dict.fromkeys((*quoted, *in_url, line))
+            cases = (line.upper(), line.lower(), line.capitalize()) if len(line) >= 8 else ()
+            spellings += dict.fromkeys((*quoted, *in_url, *cases, line))
     return spellings and [*spellings, *_in_base64(secret.encode(errors="replace"))]
 
 
@@ -183,7 +198,7 @@ def _redact_line(line: str) -> str:
     if (argument := _ARGUMENT.search(line)) and argument.end() < len(line):
         line = line[: argument.end()] + MASK
     for match in _NAMED.finditer(line):
-        named = match.end() < len(line) and is_secret_name(match[1] or match[2])
+        named = match.end() < len(line) and is_secret_name(match[1] or match[2] or match[3])
         if named and not (_LOOKS_NAMED.match(line, match.start()) or _ONLY_PATH.match(line, match.end())):
             return line[: match.end()] + MASK
     return line

@@ -54,6 +54,7 @@ class FileState(PartlyCompared, frozen=True, kw_only=True):
     unforced: frozenset[str] = frozenset()
     validators: tuple[Command, ...] = ()  # with %s for the file
     copy_of: str = ""  # planned only: the file that it is a backup of, or the private one that it copies
+    was_copy_of: str = ""  # the same, before a later edit
     closed: bool = False  # a folder above it keeps other accounts out
 
     def compared(self) -> object:
@@ -186,8 +187,9 @@ class File(Target[FileState], PartlyCompared, frozen=True):
             state.kind, ("mode", "uid", "gid")
         )
         unknown = state.unforced | {"digest"} if state.unread else state.unforced
-        names += ("copy_of",) if state.copy_of else ()  # so that a rollback shows none of its lines either
-        return {"kind": state.kind} | {name: getattr(state, name) for name in names if name not in unknown}
+        known = {"kind": state.kind} | {name: getattr(state, name) for name in names if name not in unknown}
+        source = state.copy_of or state.was_copy_of  # so that a rollback shows none of its lines either
+        return known | {"copy_of": source} if source else known
 
     def fits(self, found: Any, recorded: Any) -> bool:
         return all(found.get(name, value) == value for name, value in recorded.items())
@@ -255,6 +257,8 @@ def _headline(state: FileState) -> str:
 def _content_diff(before: FileState, after: FileState, undoing: bool) -> str:
     if after.copy_of and not undoing:
         return f"+a copy of {after.copy_of}\n"
+    if undoing and before.copy_of and not (before.private or after.private):
+        return f"-a copy of {before.copy_of}\n" + _size_and_digest("+", after)
     contents = [state.content if state.kind == "file" else b"" for state in (before, after)]
     texts = [text_of(data) for data in contents if data is not None and len(data) <= MAX_DIFFED]
     if len(texts) == 2 and not any("\0" in text or holds_private_key(text) for text in texts):
@@ -265,9 +269,8 @@ def _content_diff(before: FileState, after: FileState, undoing: bool) -> str:
                 withheld(sign, len(text.splitlines())) for sign, text in zip("-+", texts, strict=True)
             )
         return private_hunks(*texts, undoing=undoing)
-    sides = [("-", before), ("+", after)]
-    return "".join(
-        f"{sign}{state.size:,} bytes, sha256 {state.digest[:16]}\n"
-        for sign, state in sides
-        if state.kind == "file"
-    )
+    return _size_and_digest("-", before) + _size_and_digest("+", after)
+
+
+def _size_and_digest(sign: str, state: FileState) -> str:
+    return f"{sign}{state.size:,} bytes, sha256 {state.digest[:16]}\n" if state.kind == "file" else ""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Callable, Iterator
+from pathlib import PurePosixPath
 from typing import Any
 
 from msgspec import Struct
@@ -91,6 +92,15 @@ class NodePath:
         return self.state.kind != "absent"
 
     @property
+    def closed(self) -> bool:
+        """Whether a folder above it will keep other accounts out."""
+        found, planned = self._found(), self.node.seen.planned
+        above = (planned.get(File(str(each))) for each in PurePosixPath(found.path).parents)
+        return found.state.closed or any(
+            each and each.kind == "directory" and not each.mode & 0o001 for each in above
+        )
+
+    @property
     def glance(self) -> FileRead:
         """What `glimpse` reads."""
         return replace(self.read, limit=-1)
@@ -156,6 +166,7 @@ class NodePath:
             validators = (*state.validators, *checks)
             state = replace(state, content=data, digest=digest, size=len(data), validators=validators)
             source = self.private_source(data)
+            state = replace(state, was_copy_of=state.copy_of or state.was_copy_of)
             state = replace(state, mtime=None, copy_of=source.target.path if source else "")
         yield from self._edit(self._with(state, attributes))
 
@@ -290,7 +301,7 @@ class NodePath:
             target = File(folder, self.read.user)
             node.derive(target, lambda: ABSENT)
             yield Edit(target, self._with(self._new("directory", gid), parents or AS_FOUND))
-        return replace(self._new(kind, gid), closed=found.state.closed)
+        return replace(self._new(kind, gid), closed=self.closed)
 
     def _new(self, kind: Kind, inherited_gid: int | None) -> FileState:
         agent = self.node.get(Identity())

@@ -83,6 +83,8 @@ class View:
         environment: Mapping[str, str] | None = None,
         task: str = "",
         secrets: Callable[..., Iterable[str]] = lambda *peers: (),
+        secrets_read: Callable[[], frozenset[str]] = frozenset,
+        no_log: bool = False,
     ) -> None:
         self.name = name
         self.seen = seen
@@ -94,6 +96,8 @@ class View:
         self.secrets = (
             secrets  # the secret variables' values: the task's, and those of the peers' views given
         )
+        self.secrets_read = secrets_read  # of those, the ones that the task's templates have named so far
+        self.no_log = no_log
         self.asked: dict[Read[Any], None] = {}
         self.looked_at: set[Target[Any]] = set()
 

@@ -147,7 +147,9 @@ class Copy(DeliveryResource):
                 and is_new
                 and not (self.mode if member.kind == "file" else self.directory_mode)
             ):
-                yield from path.adjust(Attributes(member.mode))
+                was_closed = member.kind == "file" and "mode" not in path.state.unforced
+                lays_open = was_closed and member.mode & 0o004
+                yield from path.adjust(Attributes(member.mode & 0o7700 if lays_open else member.mode))
         yield Result(values={"dest": self.dest})
 
     def _below(self, node: View, member: Member) -> NodePath:

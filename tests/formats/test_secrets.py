@@ -66,6 +66,12 @@ def test_a_known_value_is_masked_when_encoded(user):
     assert len(start) <= 6 and len(end.rstrip("=")) <= 1
 
 
+def test_a_known_value_is_masked_in_another_case():
+    assert (
+        redact("HUNTER2-VALUE hunter2-value ADMIN", ["Hunter2-Value", "admin"]) == "******** ******** ADMIN"
+    )
+
+
 def test_a_switch_under_a_secret_name_garbles_nothing():
     assert redact("+restart=always none", ["always", "none"]) == "+restart=always none"
 
@@ -104,6 +110,9 @@ LETTERS = "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0iL3oR6"
         "sshpass -pSECRET ssh node2",
         "wandb login --relogin SECRET",
         "mysql -u ops -pSECRET",
+        "redis-cli -h db -a SECRET ping",
+        "  <password>SECRET</password>",
+        '<server><apiKey type="x">SECRET</apiKey></server>',
         "curl -u ops:SECRET https://hub",
         "export http_proxy=u:SECRET@host:3128",
         "machine hub login ops password SECRET",
@@ -123,6 +132,7 @@ def test_a_token_is_known_by_its_shape(start):
     [
         "export NCCL_IB_PKEY=0x8001 HCCL_IF_IP=10.0.0.1 NCCL_SOCKET_IFNAME==eth0",
         "HF_TOKEN_PATH=/home/ops/.cache/huggingface/token",
+        "usage: login <token> [host]",
         "tls_key: /etc/ssl/private/node.key",
         "image: hub:5000/train@sha256:" + "0123456789abcdef" * 4,
         "export http_proxy=http://proxy:3128 no_proxy=10.0.0.1,fd00::1",

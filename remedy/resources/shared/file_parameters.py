@@ -123,7 +123,7 @@ class ContentResource(FileResource):
         backed_up = self.backup and file.state.kind == "file" and file.content != content
         if attributes.mode is None and must_be_closed(file, content):
             attributes = replace(attributes, mode=OWNER_ONLY)
-            yield Note("a new file with a secret in it is for its owner alone, unless `mode` says otherwise")
+            yield Note("a new file with private content is for its owner alone, unless `mode` says otherwise")
         backup = list(_backing_up(file, attributes)) if backed_up else []
         validator = tuple(shlex.split(self.validate_)) if self.validate_ else None
         yield from file.write(content, attributes, parents=parents, validator=validator, digest=digest)

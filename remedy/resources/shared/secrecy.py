@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from functools import lru_cache
 
-from remedy.formats.secrets import secret_lines
+from remedy.formats.secrets import NO_LOG_REFUSAL, secret_lines
 from remedy.node.errors import TaskError
-from remedy.node.files import MAX_DIFFED
+from remedy.node.files import MAX_DIFFED, digest_of
 from remedy.node.paths import NodePath
 from remedy.node.reads import text_of
 
@@ -15,30 +15,40 @@ OWNER_ONLY = 0o600
 
 def secrets_of(file: NodePath, content: bytes) -> frozenset[str]:
     is_text = len(content) <= MAX_DIFFED and b"\0" not in content
-    return _search(content, frozenset(file.node.secrets())) if is_text else frozenset()
+    node = file.node
+    if node.no_log:
+        return frozenset(
+            filter(str.strip, text_of(content).splitlines()) if is_text else [digest_of(content)]
+        )
+    return _search(content, frozenset(node.secrets()), node.secrets_read()) if is_text else frozenset()
 
 
 @lru_cache(maxsize=16)  # every node is sent the same
-def _search(content: bytes, known: frozenset[str]) -> frozenset[str]:
-    return frozenset(secret_lines(text_of(content), known))
+def _search(content: bytes, known: frozenset[str], read: frozenset[str]) -> frozenset[str]:
+    return frozenset(secret_lines(text_of(content), known, read))
 
 
 def must_be_closed(file: NodePath, content: bytes) -> bool:
     """Whether a file that is to get `content`, and no stated mode, must be made for its owner alone."""
-    state = file.state
+    state, source = file.state, file.private_source(content)
     if state.kind != "file":
-        source = file.private_source(content)
-        kept_closed = source and not source.state.mode & 0o004
-        return not state.closed and bool(kept_closed or secrets_of(file, content))
-    if state.private or state.content == content:
+        return not file.closed and bool(source or secrets_of(file, content))
+    if (
+        state.private
+        or state.content == content
+        or (state.content is None and state.digest == digest_of(content))
+    ):
         return False
     # Closing a file that exists could lock out whoever reads it today.
     secrets = secrets_of(file, content)
-    if secrets and not secrets <= secrets_of(file, file.content):
+    if source or (secrets and not secrets <= secrets_of(file, file.content)):
         if "mode" in state.unforced:  # an earlier task of this run makes it
             return True
+        if file.node.no_log:
+            raise TaskError(NO_LOG_REFUSAL)
+        what = f"the private file {source.read.path}" if source else "a secret"
         raise TaskError(
-            f"this would put a secret into {file.read.path}, which every account can read; "
+            f"this would put {what} into {file.read.path}, which every account can read; "
             f'say `mode: "{OWNER_ONLY:04o}"`, or `mode: "{state.mode:04o}"` if that is meant'
         )
     return False

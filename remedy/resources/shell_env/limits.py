@@ -10,7 +10,7 @@ from typing import Any
 from remedy.facts.parts import get_or
 from remedy.facts.shell import is_in_a_container
 from remedy.facts.system import MOUNTS, shared_path
-from remedy.formats.secrets import is_secret_name, secret_lines
+from remedy.formats.secrets import NO_LOG_REFUSAL, is_secret_name, secret_lines
 from remedy.formats.shell_settings import Settings
 from remedy.node.errors import TaskError
 from remedy.node.outcomes import Finding, Note, Problem
@@ -47,9 +47,13 @@ def limits(place: Place, own: Settings) -> Iterator[Finding]:
 def refuse_secrets(place: System, own: Settings) -> None:
     values = [(name, value) for name, value in own.variables if isinstance(value, str)]
     values += [(script.path, word) for script in own.scripts for word in script.arguments]
+    if values and place.node.no_log:
+        raise TaskError(NO_LOG_REFUSAL)
     for name, value in values:
         is_named_so = is_secret_name(name) and re.fullmatch(r"[^/].{7,}", value, re.DOTALL)
-        if is_named_so or secret_lines(f"{name}={value}\n{value}", place.node.secrets()):
+        if is_named_so or secret_lines(
+            f"{name}={value}\n{value}", place.node.secrets(), place.node.secrets_read()
+        ):
             raise TaskError(
                 f"{name} gets a secret, and what `user: all` sets every account can read; "
                 "name each account that needs it in `user`"
