@@ -27,7 +27,7 @@ def _ask(socket: str, path: str) -> "Any":
     return json.loads(text(answer[1])) if answer and answer[0] == 200 else None
 
 
-def _inspect(socket: str, container: str) -> "Any":
+def inspect(socket: str, container: str) -> "Any":
     document = _ask(socket, "/containers/%s/json" % container)
     if document is None:
         raise Refused("the container %s is gone" % container)
@@ -40,7 +40,7 @@ def _layer(document: "Any") -> "Optional[bytes]":
     return raw(driver["Data"]["UpperDir"]) if driver.get("Name") == "overlay2" else None
 
 
-def _root(document: "Any") -> bytes:
+def root_of(document: "Any") -> bytes:
     """A running container's files, as its first process sees them."""
     process = b"/proc/%d" % document["State"]["Pid"]
     if raw(document["Id"]) not in (slurp(process + b"/cgroup") or b""):
@@ -92,13 +92,13 @@ def _can_copy(path: bytes, info: "Any") -> bool:
 @op
 def survey_layer(socket: str, container: str) -> "List[Any]":
     """The fields of `Layer`, in resources/container/layer.py."""
-    document = _inspect(socket, container)
+    document = inspect(socket, container)
     layer = _layer(document)
     if layer:
         root, entries = layer, _walk(layer)
     else:
         paths = [raw(path) for path, kind in _changes(socket, document).items() if kind != _DELETED]
-        root = _root(document) if paths else b""
+        root = root_of(document) if paths or document["State"]["Pid"] else b""
         entries = ((path, os.lstat(root + path)) for path in paths)
     size, newest, odd, stranded, inodes = 0, 0, [], [], set()
     for path, info in entries:
@@ -113,6 +113,10 @@ def survey_layer(socket: str, container: str) -> "List[Any]":
         if info.st_nlink > 1 and not stat.S_ISDIR(info.st_mode):
             inodes.add(info.st_ino)
         newest = max(newest, info.st_ctime if path else 0)
+    if root and not (layer and os.geteuid() == 0):
+        top = os.stat(root)  # no image records it
+        if stat.S_IMODE(top.st_mode) != 0o755 or (not layer and (top.st_uid or top.st_gid)):
+            stranded.append(b"/")
     disk = os.statvfs(layer or raw(_ask(socket, "/info")["DockerRootDir"]))
     # containerd's image store keeps a layer twice: packed and unpacked.
     copies = 1 if (document.get("GraphDriver") or {}).get("Data") else 2
@@ -134,9 +138,9 @@ def _is_empty(folder: bytes) -> bool:
 @op
 def carry_attributes(socket: str, old: str, new: str) -> None:
     """Lays true copies over the files that the commit has spoilt. Neither container may be running."""
-    source, target = (_layer(_inspect(socket, each)) for each in (old, new))
+    source, target = (_layer(inspect(socket, each)) for each in (old, new))
     assert source and target
-    folders: "Dict[bytes, None]" = {}
+    folders: "Dict[bytes, None]" = {b"": None}  # no image records the mode and owner of /
     copies: "Dict[int, bytes]" = {}
     for path, info in _walk(source):
         if not (_is_odd(source + path, info) and _can_copy(source + path, info)):
@@ -199,7 +203,7 @@ def _changes(socket: str, document: "Any") -> "Dict[str, int]":
 @op
 def written_files(socket: str, container: str, origin: str) -> "List[str]":
     """What is in its writable layer alone, and no copy that `carry_attributes` took from `origin`."""
-    document = _inspect(socket, container)
+    document = inspect(socket, container)
     paths = _changes(socket, document).keys() - {os.path.normpath(document["Config"]["WorkingDir"] or "/")}
     other = _ask(socket, "/containers/%s/json" % origin) if origin else None
     layer, source = _layer(document), other and _layer(other)
@@ -211,14 +215,14 @@ def written_files(socket: str, container: str, origin: str) -> "List[str]":
 @op
 def files_below(socket: str, container: str, places: "Sequence[str]") -> "List[str]":
     """What was written in it at these paths or below them."""
-    document = _inspect(socket, container)
+    document = inspect(socket, container)
     layer = _layer(document)
     if not layer:
         below = tuple(place + "/" for place in places)
         return sorted(path for path in _changes(socket, document) if (path + "/").startswith(below))[
             :MOST_NAMED
         ]
-    entries = (entry for place in places for entry in _walk(layer, _resolved(layer, raw(place))))
+    entries = (entry for place in places for entry in _walk(layer, resolved(layer, raw(place))))
     return sorted(text(path) for path, info in entries if stat.S_ISREG(info.st_mode) and info.st_size)[
         :MOST_NAMED
     ]
@@ -251,12 +255,12 @@ def files_in_memory(
     """
     import re
 
-    root = _root(_inspect(socket, container))
+    root = root_of(inspect(socket, container))
     table = slurp(os.path.dirname(root) + b"/mounts") or b""
     mounts = {line.split()[1].replace(b"\\040", b" ") for line in table.splitlines()}
     found = []
     for folder in map(raw, folders):
-        for path, info in _walk(root, _resolved(root, folder), mounts):
+        for path, info in _walk(root, resolved(root, folder), mounts):
             is_data = stat.S_ISREG(info.st_mode) or (folder != b"/dev" and not stat.S_ISSOCK(info.st_mode))
             is_place = any((mount + b"/").startswith(path + b"/") for mount in mounts)
             if is_data and not is_place and not re.fullmatch(raw(ignored), path):
@@ -268,7 +272,7 @@ def files_in_memory(
     return sorted(found)
 
 
-def _resolved(root: bytes, path: bytes) -> bytes:
+def resolved(root: bytes, path: bytes) -> bytes:
     """Without links, which the kernel would follow from the node's root. /var/run is often one."""
     real, pending = b"/", path.split(b"/")[::-1]
     for _ in range(1000):
@@ -295,7 +299,7 @@ def start_container(
     answer = http(socket, "/containers/%s/start" % container, "POST", timeout=300, ok=(204, 304), when=when)
     if not answer or not edits:
         return
-    document = _inspect(socket, container)
+    document = inspect(socket, container)
     for key, head, tail, stale in edits:
         with open(raw(document[key]), "r+b") as file:  # it is mounted, so no other file can take its place
             own = b"" if stale is None else file.read()

@@ -190,10 +190,10 @@ def sources(addresses: "Sequence[str]") -> "List[str]":
     return found
 
 
-def _set_namespace(fd: int) -> None:
+def set_namespace(fd: int, kind: int = CLONE_NEWNET) -> None:
     import ctypes
 
-    if ctypes.CDLL(None, use_errno=True).setns(fd, CLONE_NEWNET):
+    if ctypes.CDLL(None, use_errno=True).setns(fd, kind):
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
 
 
@@ -201,13 +201,13 @@ def _set_namespace(fd: int) -> None:
 def within(pid: int, name: str, arguments: "Dict[str, Any]") -> "Any":
     """Another primitive, in the network namespace of a process. The sockets that it makes stay there."""
     with open(OWN_NAMESPACE) as own, open("/proc/%d/ns/net" % pid) as other:
-        _set_namespace(other.fileno())
+        set_namespace(other.fileno())
         _entered.append(pid)
         try:
             return ops[name](**arguments)
         finally:
             _entered.pop()
-            _set_namespace(own.fileno())
+            set_namespace(own.fileno())
 
 
 @op

@@ -36,6 +36,14 @@ echo []
 """
 _UNIT_COMMAND = re.compile(r"^[ \t]*ExecStart\w*[ \t]*=(.*)", re.M)
 _STARTING = re.compile(r"\bdocker[ \t]+(?:container[ \t]+)?(run|create|start|restart|attach)\b(.*)")
+_SCRIPT_ENDINGS = (".sh", ".py", ".pl", ".rb", ".js")
+_RELATIVE_SCRIPT = re.compile(r"(?<=\s)(?:\./)?(\w[\w./-]*\.(?:sh|py|pl|rb|js))\b")
+_SHELL_SCRIPT = re.compile(r"#!.*\b(ba|da|a|z|k)?sh\b")
+# In another language: a command line, a list of its words, Docker's library, or its API.
+_MAKING = re.compile(
+    r"""docker\s+(container\s+)?(run|create)\b|["'](run|create)["']|containers[./](run|create)\b"""
+    r"|create_?[cC]ontainer"
+)
 _PATH = re.compile(r"(?<![\w$}:.])/(?!proc/|sys/|dev/)[\w./@+-]+")
 
 
@@ -156,12 +164,17 @@ def script_owner_of(node: View, container: Container) -> Owner | None:
     from remedy.formats.docker_run import names_run
 
     for path, commands in _unit_commands(node).items():
-        for script, text in _scripts_of(node, commands).items():
+        unit, scripts = posixpath.basename(path), _scripts_of(node, commands)
+        for script, text in scripts.items():
+            is_shell = script.endswith(".sh") or _SHELL_SCRIPT.match(text)
+            if not is_shell and "docker" in text.lower() and _MAKING.search(text):
+                mention = rf"(?<![\w./-]){re.escape(container.name)}(?![\w.:/-])"
+                if re.search(mention, "\n".join([commands, *scripts.values()])):
+                    return Owner("systemd", unit, f"change how {script} makes it, then restart {unit}")
             names = names_run(text) if "docker" in text else []
             # A name that only the launch will know may be an argument, or a variable of the unit's.
             is_passed = None in names and container.name in re.findall(r"[\w.-]+", commands)
             if container.name in names or is_passed:
-                unit = posixpath.basename(path)
                 return Owner("systemd", unit, f"use `script: {script}`, then restart {unit}")
     return None
 
@@ -172,7 +185,7 @@ def unit_scripts(node: View) -> Iterator[Command]:
     if paths:
         yield _texts(paths)
         texts = "\n".join(_by_file(node, _texts(paths)).values())
-        if inner := {path for path in _PATH.findall(texts) if path.endswith(".sh")} - paths:
+        if inner := {path for path in _PATH.findall(texts) if path.endswith(_SCRIPT_ENDINGS)} - paths:
             yield _texts(inner)
 
 
@@ -211,6 +224,8 @@ def _unit_commands(node: View, mentioning: str = "") -> dict[str, str]:
         prefix, _, instance = stem.partition("@")
         values = dict(re.findall(r"^Environment=\"?(\w+)=([\w.-]+)", text, re.M))
         lines = [*_UNIT_COMMAND.findall(re.sub(r"\\\r?\n", " ", text)), *values.values()]
+        if folder := re.search(r"^WorkingDirectory=-?(/\S*)", text, re.M):
+            lines += [posixpath.join(folder[1], each) for each in _RELATIVE_SCRIPT.findall("\n".join(lines))]
         values |= {"%n": unit, "%N": stem, "%p": prefix, "%i": instance, "%I": instance}
         commands[path] = _expanded("\n".join(lines), values)
     return commands

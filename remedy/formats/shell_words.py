@@ -47,11 +47,19 @@ def commands_of(text: str) -> list[list[Word]]:
     return sorted(reader.commands, key=lambda words: words[0].start)
 
 
+def redirections_of(text: str) -> list[tuple[str, Word]]:
+    """Each operator, with the word after it."""
+    reader = _Reader(text)
+    reader.read_commands(0, reader.commands)
+    return reader.redirections
+
+
 class _Reader:
     def __init__(self, text: str) -> None:
         self.text = text
         self.at = 0
         self.commands: list[list[Word]] = []
+        self.redirections: list[tuple[str, Word]] = []
         self.documents: list[str] = []  # the delimiters of here-documents that begin on the next line
 
     def read_commands(self, depth: int, into: list[list[Word]]) -> None:
@@ -67,6 +75,7 @@ class _Reader:
                 self.at = redirection.end()
                 self._skip_gap()
                 target = self._word(depth)
+                self.redirections.append((redirection[1] or redirection[0], target))
                 if redirection[1] in ("<<", "<<-"):
                     self.documents.append("".join(part.text for part in target.parts))
             elif text.startswith("((", self.at) and (end := text.find("))", self.at, self.at + 1000)) > 0:

@@ -31,6 +31,7 @@ _PARTS: dict[str, tuple[tuple[str, ...], str]] = {
         "survey_layer carry_attributes written_files files_below files_in_memory "
         "start_container discard_container",
     ),
+    "namespaces": (("reading", "network", "containers"), "kernel_state"),
     "interfaces": ((), "drivers set_mtus watchdog call_off"),
     "writers": (("reading",), "writers"),
     "writing": (("processes", "writers"), "put validate"),

@@ -78,7 +78,7 @@ def test_a_vendors_idle_container_needs_no_disrupt(docker, node, play, remedy):
         """sh -c '. /usr/local/Ascend/set_env.sh && exec "$@"' -- sleep infinity""",
         name="cann",
     )
-    docker.inside("touch /dev/shm/nccl-Ab3 /dev/shm/sem.mp-x /run/old.pid", "cann")
+    docker.inside("touch /dev/shm/nccl-vzIpS6 /dev/shm/sem.mp-x7_k2q9a /run/old.pid", "cann")
     node.run("docker exec cuda missing-program", check=False)
     assert messages(remedy("apply", asking(play, ["cuda", "cann"]))) == ["changed"] * 2
 

@@ -21,13 +21,15 @@ from remedy.node.changes import Hold
 from remedy.node.errors import TaskError
 from remedy.node.reads import Read, Request, text_of
 from remedy.node.view import View
-from remedy.resources.container import clients
+from remedy.resources.container import clients, namespaces
 from remedy.resources.container.layer import unseen
 from remedy.resources.shared.messages import abridged
 
 # What libraries and daemons leave behind, and what means nothing once their processes are gone.
 _DEBRIS = (
-    r"/dev/shm/(nccl-|hccl|sem\.|torch_[0-9]+_|__KMP_REGISTERED_LIB_|cuda\.shm\.|vader_segment\.)[^/]*"
+    # NCCL's six random characters must have a capital past the first, which `nccl-output` has not.
+    r"/dev/shm/(nccl-(?=.+[A-Z])[A-Za-z0-9]{6}|torch_[0-9]+_[0-9]{7,10}_[0-9]+|sem\.mp-[a-z0-9_]{8}"
+    r"|__KMP_REGISTERED_LIB_[0-9]+(_[0-9]+)?|vader_segment\.[^/]+\.[0-9a-f]+\.[0-9]+)"
     r"|(/var)?/run/(.*\.pid|sshd|lock|utmp)"
 )
 
@@ -58,12 +60,14 @@ def reads(node: View, docker: Docker, container: Container) -> Iterator[Read[Any
         yield from clients.reads(docker)
         yield from docker.inspections(node)
         yield files_in_memory(node, docker, container)
+        yield from namespaces.reads(docker, container)
 
 
 def files_in_memory(node: View, docker: Docker, container: Container) -> FilesInMemory:
     settings = container.settings
     folders = [path for path, mount in settings.mounts.items() if not mount.source]
     folders += ["/dev/shm"] * settings.owns_shm + ["/dev"] * ("/dev" not in settings.mounts)
+    folders += ["/dev/mqueue"] * (namespaces.owns_ipc(container) and "/dev" not in settings.mounts)
     # A volume may be a tmpfs too, which is emptied when its last user stops.
     volumes = {
         clean_path(each["Destination"]): Request(docker.socket, f"/volumes/{quote(each['Name'], safe='')}")
@@ -115,6 +119,7 @@ def busy(node: View, docker: Docker, container: Container) -> Hold | None:
         [
             work(node, docker, container) or repetition(node, docker, container, container.name),
             _memory(node, docker, container),
+            namespaces.hold(node, docker, container),
         ]
     )
 
@@ -131,22 +136,31 @@ def _memory(node: View, docker: Docker, container: Container) -> Hold | None:
 
 def _start(node: View, docker: Docker, container: Container) -> Start:
     argv = [container.document["Path"], *(container.document["Args"] or ())]
-    return start_of(argv, container.settings.workdir, partial(_files, node, docker, container))
+    files, settings = partial(_files, node, docker, container), container.settings
+    return start_of(argv, settings.workdir, files, settings.env, container.config.get("User") or "")
 
 
-def _files(node: View, docker: Docker, container: Container, path: str) -> dict[str, str]:
+def _files(node: View, docker: Docker, container: Container, path: str, links: int = 8) -> dict[str, str]:
     """Docker's archive shows what a start would see, mounts included, in a stopped container too."""
     address = quote(path, errors="surrogateescape")
     try:
         response = node.get(Request(docker.socket, f"/containers/{container.id}/archive?path={address}"))
     except TaskError:
-        return {}  # too large for a script
+        response = None  # too large for a script
     if not response or response.status != 200:
-        return {}
+        return {} if response and response.status == 404 else {posixpath.basename(path): "\0"}
     with tarfile.open(fileobj=io.BytesIO(response.body), mode="r:") as archive:
-        texts = {}
+        texts: dict[str, str] = {}
         for member in archive:
-            # Of a link or a large file nothing is known, and NUL makes it read as a program.
+            if member.issym() and links:
+                folder = posixpath.dirname(posixpath.join(posixpath.dirname(path), member.name))
+                target = posixpath.normpath(posixpath.join(folder, member.linkname))
+                linked = _files(node, docker, container, target, links - 1).get(posixpath.basename(target))
+                texts |= {} if linked is None else {posixpath.basename(member.name): linked}
+                continue
+            # Of a folder or a large file nothing is known, and NUL makes it read as a program.
             opened = archive.extractfile(member) if member.isfile() and member.size < MAX_CHARACTERS else None
-            texts[posixpath.basename(member.name)] = text_of(opened.read()) if opened else "\0"
+            texts[posixpath.basename(member.name)] = (
+                text_of(opened.read()) if opened else "\0" * (not member.ischr())
+            )
         return texts

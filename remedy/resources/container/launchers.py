@@ -13,8 +13,9 @@ from remedy.formats.container_settings import Settings
 from remedy.node.errors import TaskError
 from remedy.node.outcomes import Held, Note, Planned
 from remedy.node.paths import NodePath
-from remedy.node.reads import MatchingContents, Read
+from remedy.node.reads import MatchingContents, Read, bytes_of
 from remedy.node.view import View
+from remedy.resources.shared.secrecy import secrets_of
 
 _DAEMON_SETTINGS = MatchingContents("/etc/docker/daemon.json")
 _OVERRIDES = [f"{stem}.override.{end}" for stem in ("compose", "docker-compose") for end in ("yml", "yaml")]
@@ -61,6 +62,13 @@ class Launcher(NamedTuple):
             diff = "".join(f"+ {line}\n" for line in error.edit)
             yield Held(f"{self.path}{error.place}: {error}; make this edit by hand", self.path, diff)
             return
+        for name, value in wanted.env.items() if edited != text and not file.state.private else ():
+            is_secret = secrets_of(file, bytes_of(f"{name}={value}"))
+            if is_secret and with_settings(text, self.which, Settings(env={name: value}), "") != text:
+                raise TaskError(
+                    f"this would put the secret {name} into {self.path}, which every account can read; "
+                    'close the file first, with a `file` task that says `mode: "o-rwx"`'
+                )
         if edited != text:
             yield from file.write(edited)
             yield Note(f"a container gains this when it is next made from {self.path}")

@@ -33,7 +33,7 @@ from remedy.formats.container_settings import Settings
 from remedy.node.changes import Change, Step
 from remedy.node.reads import Call, Command, Request
 from remedy.node.view import View
-from remedy.resources.container import activity, blueprint, holds
+from remedy.resources.container import activity, blueprint, holds, namespaces
 from remedy.resources.container.blueprint import NO_RESTART, Json
 from remedy.resources.container.layer import Layer, amount, layer_of
 from remedy.resources.container.start_files import FileEdit, StartFiles
@@ -152,6 +152,7 @@ class Recreation:
         complaint = f"{self.name} has become busy since the plan, and was left alone; run again"
         yield Step(self._require(conditions, complaint, patience=PASSING_SECONDS))
         yield Step(replace(activity.files_in_memory(self.node, self.docker, old), complaint=complaint).call())
+        yield Step(replace(namespaces.KernelState.of(self.docker, old), complaint=complaint).call())
 
     def _retire(self, old: Container, has_name: list[Condition]) -> Iterator[Step]:
         if policy := _restart_policy(old.host_config):
