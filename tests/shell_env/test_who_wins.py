@@ -400,3 +400,10 @@ def test_a_cann_that_only_a_terminal_sources_loses(lab, node, remedy):
     tasks = play("{user: ops, source: /opt/set_env8.sh}")
     assert [remedy(command, tasks).status for command in ("apply", "audit")] == [0, 0]
     assert {each["ASCEND_HOME_PATH"] for each in shells(lab, node)} == {"/opt/cann8"}
+
+
+def test_a_no_log_value_stays_out_of_an_open_start_up_file(lab, node, remedy):
+    at_top(node, "/home/ops/.bashrc", "export X=stale\n")
+    assert remedy("apply", play("{user: ops, exports: {X: hushhush}}\n      no_log: true")).status == 0
+    assert b"hushhush" not in node.read("/home/ops/.bashrc")
+    assert next(shells(lab, node))["X"] == "hushhush"

@@ -222,4 +222,4 @@ def _rehearse(
 
 def _looks_secret(place: Place, variable: Variable) -> bool:
     line = f"{variable.name}={variable.value}"
-    return redact(line, place.node.secrets()) != line
+    return place.node.no_log or redact(line, place.node.secrets()) != line
