@@ -1,6 +1,6 @@
 import pytest
 
-from remedy.resources.check_reachable import pairs
+from remedy.resources.check_reachable import ALL_PAIRS_UP_TO, pairs
 
 
 def check(arguments="", before=""):
@@ -104,7 +104,7 @@ def test_past_32_nodes_a_closed_node_is_still_found(lab, node, remedy):
 def test_a_large_fleet_tries_few_pairs_and_leaves_nobody_out(sources, targets):
     servers = [f"s{number}" for number in range(targets)]
     clients = servers if sources == targets else [f"c{number}" for number in range(sources)]
-    chosen = pairs(clients, servers, every=False)
+    chosen = pairs(clients, servers, ALL_PAIRS_UP_TO)
     assert all(chosen[name] and name not in chosen[name] for name in clients)
     assert {name for tried in chosen.values() for name in tried} == set(servers)
     assert sum(map(len, chosen.values())) <= 4 * max(sources, targets)
@@ -112,4 +112,4 @@ def test_a_large_fleet_tries_few_pairs_and_leaves_nobody_out(sources, targets):
 
 def test_32_nodes_try_every_pair():
     names = [f"n{number}" for number in range(32)]
-    assert sum(map(len, pairs(names, names, every=False).values())) == 32 * 31
+    assert sum(map(len, pairs(names, names, ALL_PAIRS_UP_TO).values())) == 32 * 31

@@ -202,7 +202,7 @@ def test_a_client_of_the_api_holds_what_it_hangs_on(docker, node, play, remedy):
     node.write("/opt/client.py", CLIENT)
     node.spawn("docker wait awaited")
     node.spawn("echo -n 'POST /containers/attached/attach?stream=1&stdout=1' | python3 /opt/client.py")
-    node.run("until test -e /run/connected && ss -xH | grep -c docker.sock | grep -q 2; do sleep 0.05; done")
+    node.run("until test -e /run/connected && [ $(ss -xH | grep -c docker.sock) -ge 2 ]; do sleep 0.05; done")
     audit = remedy("audit", asking(play, ["attached", "awaited", "free"]))
     assert_held(audit, ["the session of python3 /opt/client.py", "an attached docker wait", "drifted"])
 
