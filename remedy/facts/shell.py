@@ -55,7 +55,9 @@ class SessionLine(NamedTuple):
 
 def is_in_a_container(node: View) -> bool:
     """Whether the host is a container that is entered by `docker exec`, with no PAM and no sshd."""
-    return node.variables is not None and "docker" in str(node.variables.get("ansible_connection"))
+    return node.variables is not None and node.derive(
+        "is entered by docker exec", lambda: "docker" in str(node.variables.get("ansible_connection"))
+    )
 
 
 def _sshd_settings(node: View, keyword: str) -> Iterator[tuple[str, int, str]]:

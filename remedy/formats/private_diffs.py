@@ -105,6 +105,8 @@ class _Veil:
     def _carried_over(self, match: re.Match[str]) -> str:
         if (word := match[0]) in self._masked:
             return self._masked[word]
+        if not self._pieces:
+            return word
         assignment = _ASSIGNMENT.fullmatch(word)
         name, value = (assignment[1], assignment[3]) if assignment else ("", word)
         if _is_place(value) or (assignment and _is_job_setting(assignment[2])):

@@ -68,7 +68,7 @@ def is_edited(place: Place, name: str) -> bool:
 def untried_lines(place: Place, wish: Variable) -> list[tuple[NodePath, int, bool]]:
     """Planned lines that go against the wish, and whether each is new, rather than one that was mended."""
     found = []
-    for file in _edited_files(place):
+    for file in (each for each in _edited_files(place) if wish.name in each.text):
         real = _real_text(file)
         tried, known = _texts(real, wish.name), set(map(as_it_was, real.split("\n")))
         for each, word, line in _said_of(file.text, wish.name):

@@ -196,17 +196,18 @@ class Home(Place):
         # The system's files differ between the kinds of shell, and only settings that outvote them hide that.
         hidden = dict(kept.variables) if OUTVOTES in self.settings_file.text else {}
         loose = [name for name, _ in own.variables if name not in hidden]
+        texts = {name: self.dot(name).text for name in _STOCK}
         return (
             shell_of(self.account) == "bash"
             and "PATH" not in dict(own.variables)  # stock files put ~/bin ahead at a login
             and not any(self.dot(name).exists for name in (".bash_login", ".bash_aliases"))
-            and all(without_hooks(self.dot(name).text) == (node.get(_STOCK[name]) or "") for name in _STOCK)
+            and all(without_hooks(texts[name]) == (node.get(_STOCK[name]) or "") for name in _STOCK)
             and (
                 kept == Settings()
                 or all(first_hook(self.hook_word) in each.text for each in self.hooked_files())
             )
-            and not any(has_word(self.dot(each).text, name) for name, _ in own.variables for each in _STOCK)
-            and not _reads_more(self.dot(".bash_profile").text)
+            and not any(has_word(text, name) for name, _ in own.variables for text in texts.values())
+            and not _reads_more(texts[".bash_profile"])
             and not any(map(_beats_a_hook, system))
             and not any(has_word(text, name) for name in loose for text in system)
             and not (loose and any(map(_reads_more, node.get(_PROFILE_PARTS).values())))

@@ -53,13 +53,13 @@ Started = dict[Trial, dict[str, str]]
 def trials_for(place: Place, own: Settings, *, whole: bool = False) -> list[Trial]:
     """Equal for all tasks on one account, so that each shell starts once."""
     timeout = max([START_SECONDS, *(2 * script.timeout for script in place.settings().scripts)])
-    trials = [
+    trials = (
         replace(trial, command=replace(trial.command, timeout=timeout))
         for number, home in enumerate(place.homes(own))
         for trial in _trials(home, f" of {home.user}" if number else "")
-    ]
+    )
     # A shell costs as much as the rest of a node's audit.
-    return trials[:1] if not whole and place.is_stock(own) else trials
+    return [next(trials)] if not whole and place.is_stock(own) else list(trials)
 
 
 def _trials(home: Home, whose: str) -> Iterator[Trial]:
