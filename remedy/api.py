@@ -6,11 +6,14 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import TypedDict, Unpack
 
+from remedy.common.errors import InputError, Origin
+from remedy.common.hints import suggestion
+from remedy.common.source import Items, Table
+from remedy.diagnose import explain
 from remedy.engine import operations
 from remedy.engine.no_inventory import NOTICE, falls_back, refuse_to_change
 from remedy.engine.options import DEFAULT_FORKS, Options
 from remedy.engine.results import ChangeReport, Exit, HostReport, RunReport, TaskReport
-from remedy.formats.source import InputError, Items, Origin, Table, suggestion
 from remedy.inventory import Inventory, load_inventory
 from remedy.playbook.variables import check_variable_name
 from remedy.shipped import default_inventory
@@ -95,6 +98,7 @@ def _options(settings: Settings) -> Options:
         become=settings.get("become"),
         disrupt=settings.get("disrupt", False),
         forks=forks,
+        explain=explain,
         connection=ConnectionOptions(
             user=settings.get("user"),
             private_key=settings.get("private_key"),

@@ -91,7 +91,7 @@ def _can_copy(path: bytes, info: "Any") -> bool:
 
 @op
 def survey_layer(socket: str, container: str) -> "List[Any]":
-    """The fields of `Layer`, in resources/container/layer.py."""
+    """The fields of `Layer`, in resources/fixes/container/layer.py."""
     document = inspect(socket, container)
     layer = _layer(document)
     if layer:

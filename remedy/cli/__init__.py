@@ -39,7 +39,7 @@ class _Commands(click.Group):
             return command
         if ctx.resilient_parsing:
             return None
-        from remedy.formats.source import suggestion
+        from remedy.common.hints import suggestion
 
         hint = suggestion(cmd_name, COMMANDS) or f"; there are {', '.join(COMMANDS)}"
         raise click.UsageError(f"there is no command '{cmd_name}'{hint}", ctx)
@@ -49,8 +49,8 @@ class _Commands(click.Group):
             formatter.write_dl(list(COMMANDS.items()))
 
     def invoke(self, ctx: click.Context) -> object:
-        from remedy.formats.escapes import printable
-        from remedy.formats.source import InputError
+        from remedy.common.errors import InputError
+        from remedy.common.escapes import printable
 
         try:
             return super().invoke(ctx)

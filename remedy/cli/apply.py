@@ -44,9 +44,9 @@ def _apply(
     verbose: int,
     **fleet: Any,
 ) -> None:
+    from remedy.engine.changes.saved_plan import load_plan
     from remedy.engine.no_inventory import falls_back, refuse_to_change
     from remedy.engine.operations import apply, load_playbooks
-    from remedy.engine.saved_plan import load_plan
 
     options, output = engine_options(**fleet, verbosity=verbose), Output(as_json=as_json, verbose=verbose)
     loaded = load_playbooks(playbooks, options.extra_vars)

@@ -26,10 +26,10 @@ def run_audit(
     watch: float | None = None,
     **fleet: Any,
 ) -> None:
-    from remedy.engine.fleet import Fleet
+    from remedy.engine.changes.saved_plan import save_plan
+    from remedy.engine.fleet.fleet import Fleet
     from remedy.engine.no_inventory import NOTICE, falls_back
     from remedy.engine.operations import audit_fleet, load_playbooks
-    from remedy.engine.saved_plan import save_plan
 
     options, output = engine_options(**fleet, verbosity=verbose), Output(as_json=as_json, verbose=verbose)
     loaded = load_playbooks(playbooks, options.extra_vars)
@@ -38,7 +38,7 @@ def run_audit(
     if watch:
         options = replace(options, watch=None)  # the status line would spin between rounds too
     if local:
-        from remedy.engine.this_node import LocalFleet
+        from remedy.engine.fleet.local import LocalFleet
 
         nodes: Fleet = LocalFleet(inventory, options, loaded.plays)
         # The `apply` that the report suggests must not be the whole fleet's.

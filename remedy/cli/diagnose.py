@@ -24,8 +24,8 @@ from remedy.cli.options import (
 )
 from remedy.cli.output import Output, print_json, print_lines, style_for
 from remedy.cli.progress import STATUS_LINE
-from remedy.formats.escapes import printable
-from remedy.formats.source import InputError
+from remedy.common.errors import InputError
+from remedy.common.escapes import printable
 
 if TYPE_CHECKING:
     from remedy.diagnose.findings import Diagnosis
@@ -137,8 +137,8 @@ def _listen_to_terminal(*, asks: bool, needs_password: bool) -> None:
 def _on_nodes(
     diagnosis: Diagnosis, report: _Report, *, fix: bool, ask: bool, verbose: int, fleet: dict[str, Any]
 ) -> NoReturn:
-    from remedy.engine.confirmation import Candidates, Trial
-    from remedy.engine.fleet import Fleet
+    from remedy.diagnose.confirmation import Candidates, Trial
+    from remedy.engine.fleet.fleet import Fleet
     from remedy.engine.no_inventory import falls_back, refuse_to_change
     from remedy.engine.operations import apply_fleet
     from remedy.report.document import run_document

@@ -5,7 +5,8 @@ import shutil
 import click
 
 from remedy.cli.output import print_lines
-from remedy.formats.source import InputError, suggestion
+from remedy.common.errors import InputError
+from remedy.common.hints import suggestion
 from remedy.resources import find_resource, resource_names
 from remedy.shipped import find_playbook, playbook_names
 
@@ -25,7 +26,7 @@ def command(topic: str | None) -> None:
 
     `keywords` shows those of plays and tasks; the name of a shipped playbook prints it.
     """
-    from remedy.formats.source import read_text
+    from remedy.common.source import read_text
     from remedy.reference import pages, text
 
     width = min(shutil.get_terminal_size().columns, 100)

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from remedy.cli.output import print_lines
-from remedy.formats.source import InputError
+from remedy.common.errors import InputError
 from remedy.shipped import copy_out, playbook_names
 
 

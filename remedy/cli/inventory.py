@@ -9,7 +9,7 @@ import click
 
 from remedy.cli.options import inventory_option, json_option, limit_option, open_inventory
 from remedy.cli.output import print_lines
-from remedy.formats.source import InputError
+from remedy.common.errors import InputError
 
 
 @click.command("inventory")

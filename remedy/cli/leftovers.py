@@ -19,7 +19,7 @@ from remedy.cli.output import print_json, print_lines
 
 if TYPE_CHECKING:
     from remedy.node.view import View
-    from remedy.resources.container.leftovers import Leftover
+    from remedy.resources.fixes.container.leftovers import Leftover
 
 
 @click.command("leftovers")
@@ -45,10 +45,10 @@ def command(
 
     --prune never removes a running container, an image in use, or a volume.
     """
-    from remedy.engine.visit import exit_status_of, visit
+    from remedy.engine.ad_hoc import exit_status_of, visit
     from remedy.facts.container_engines import Docker
     from remedy.report.leftovers import leftover_document, leftover_lines
-    from remedy.resources.container.leftovers import find_leftovers, prune
+    from remedy.resources.fixes.container.leftovers import find_leftovers, prune
 
     inventory, options = open_inventory(sources), engine_options(**fleet)
     docker = Docker(socket) if socket else Docker()

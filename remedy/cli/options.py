@@ -131,6 +131,7 @@ def engine_options(
     disrupt: bool = False,
     verbosity: int = 0,
 ) -> Options:
+    from remedy.diagnose import explain
     from remedy.engine.options import Options
     from remedy.playbook.extra_vars import parse_extra_vars
     from remedy.transport.settings import ConnectionOptions
@@ -156,6 +157,7 @@ def engine_options(
         forks=forks,
         verbosity=verbosity,
         connection=connection,
+        explain=explain,
         watch=progress.STATUS_LINE.watching if progress.is_wanted() else None,
     )
 

@@ -14,8 +14,8 @@ import click
 from remedy.cli.next_steps import next_steps
 from remedy.cli.options import together
 from remedy.cli.progress import STATUS_LINE
-from remedy.formats.escapes import printable
-from remedy.formats.source import InputError
+from remedy.common.errors import InputError
+from remedy.common.escapes import printable
 from remedy.report.style import Style
 
 if TYPE_CHECKING:

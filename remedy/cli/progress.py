@@ -9,7 +9,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 
-from remedy.formats.escapes import printable
+from remedy.common.escapes import printable
 
 _SECONDS_A_FRAME = 0.1
 _BAR = 10

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import click
 
 from remedy.cli.progress import STATUS_LINE
-from remedy.formats.escapes import printable
+from remedy.common.escapes import printable
 
 if TYPE_CHECKING:
     from remedy.transport.settings import UnknownKey
@@ -53,7 +53,7 @@ def _read_unseen(prompt: str) -> bytes:
 
 
 def confirm_keys(keys: Sequence[UnknownKey]) -> bool:
-    from remedy.formats.hostlist import fold
+    from remedy.common.hostlist import fold
 
     hosts: dict[str, list[str]] = {}
     for key in keys:

@@ -21,9 +21,9 @@ def command() -> None:
 @json_option
 def check(file: Path, as_json: bool) -> None:
     """Name every fault in a rank table of version 1.0, 1.2 or 2.0, or of the old group_list form."""
-    from remedy.formats.escapes import printable
-    from remedy.formats.rank_table_faults import check_table
-    from remedy.formats.source import read_text
+    from remedy.common.escapes import printable
+    from remedy.common.source import read_text
+    from remedy.formats.hardware.rank_table_faults import check_table
 
     form, ranks, faults = check_table(read_text(file))
     too_open = file.is_symlink() or (file.is_file() and file.stat().st_mode & 0o137)

@@ -42,7 +42,7 @@ def command(
 
     What was edited since that run is reported as a conflict, and left alone.
     """
-    from remedy.engine.rollback import rollback
+    from remedy.engine.journal.rollback import rollback
 
     options, output = engine_options(**fleet), Output(as_json=as_json, verbose=verbose)
     confirm = output.confirm if on_terminal() and not yes else None

@@ -23,7 +23,7 @@ def command(
     as_json: bool,
 ) -> None:
     """Check playbooks without connecting. With -i, also their hosts and connection variables."""
-    from remedy.engine.fleet import Fleet
+    from remedy.engine.fleet.fleet import Fleet
     from remedy.engine.operations import load_playbooks
     from remedy.engine.options import Options
     from remedy.engine.run import cast_plays

@@ -19,3 +19,9 @@ def diagnose_text(text: str, name: str = "output") -> list[Finding]:
     scan = Scan(shipped_catalog())
     scan.read(io.BytesIO(text.encode(errors="replace")), name)
     return conclude(scan).findings
+
+
+def explain(output: str) -> str:
+    """Lines that name the likeliest causes of a command's failure."""
+    causes = [finding for finding in diagnose_text(output) if finding.likelihood != "consequence"][:2]
+    return "".join(f"\n{each.likelihood} cause: {each.title} ({each.cause}); {each.fix()}" for each in causes)

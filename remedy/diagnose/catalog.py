@@ -9,11 +9,13 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from remedy.common.errors import InputError, Origin
+from remedy.common.hints import suggestion
+from remedy.common.source import origin_of
+from remedy.common.yaml_source import load_yaml
 from remedy.diagnose.guesses import Guesser
 from remedy.diagnose.model import Guess, SignatureFile
 from remedy.diagnose.patterns import compile_set
-from remedy.formats.source import InputError, Origin, origin_of, suggestion
-from remedy.formats.yaml_source import load_yaml
 from remedy.playbook.validation import as_input_error
 
 SHIPPED = Path(__file__).with_name("signatures")

@@ -14,8 +14,8 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import IO, Any
 
+from remedy.common.errors import InputError
 from remedy.diagnose.scan import Readable, Scan
-from remedy.formats.source import InputError
 
 _HEAD = 512
 # A log packs some 10 to 100 times. Past both limits, the time that it takes has no relation to its size.

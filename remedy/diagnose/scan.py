@@ -10,13 +10,13 @@ from typing import Any, NamedTuple, Protocol
 
 from msgspec import Struct, field
 
+from remedy.common.escapes import printable
+from remedy.common.masking import redact
 from remedy.diagnose.catalog import Catalog
 from remedy.diagnose.cleanup import without_cleanup_errors
 from remedy.diagnose.model import Guess, Signature
 from remedy.diagnose.patterns import compile_pattern, compile_set
 from remedy.diagnose.places import Places
-from remedy.formats.escapes import printable
-from remedy.formats.secrets import redact
 
 PIECE = 16 * 1024  # small, because each signature that a piece holds is looked for in it again
 _LONG_PIECE = 8 * PIECE  # within one long line, where each new start costs the automaton its state

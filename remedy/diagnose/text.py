@@ -8,11 +8,11 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import click
 
+from remedy.common.escapes import printable
+from remedy.common.hostlist import fold
 from remedy.diagnose.findings import Diagnosis, Finding
 from remedy.diagnose.scan import Evidence
 from remedy.diagnose.verdicts import ORDER, Verdict
-from remedy.formats.escapes import printable
-from remedy.formats.hostlist import fold
 
 _WIDTH = 100
 _REASONS_SHOWN = 4

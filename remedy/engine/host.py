@@ -6,9 +6,9 @@ from typing import Any
 
 from msgspec import Struct, field
 
-from remedy.engine.journal import Journal
+from remedy.engine.journal.writer import Journal
 from remedy.engine.results import HostReport, TaskReport
-from remedy.engine.variables import Kept
+from remedy.engine.variables.layers import Kept
 from remedy.node.changes import Target
 from remedy.node.observations import Observations
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 
-from remedy.formats.source import InputError
+from remedy.common.errors import InputError
 from remedy.inventory.patterns import LOCAL_NAMES
 from remedy.playbook.plays import Play
 from remedy.shipped import default_inventory, is_placeholder

@@ -10,13 +10,14 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from remedy.engine.fleet import Fleet, Progress
-from remedy.engine.journal import RunIdentity
+from remedy.common.errors import InputError
+from remedy.common.hints import suggestion
+from remedy.engine.changes.saved_plan import Plan, plan_of
+from remedy.engine.fleet.fleet import Fleet, Progress
+from remedy.engine.journal.writer import RunIdentity
 from remedy.engine.options import Options
 from remedy.engine.results import HostReport, RunReport
 from remedy.engine.run import Cast, Run, cast_plays
-from remedy.engine.saved_plan import Plan, plan_of
-from remedy.formats.source import InputError, suggestion
 from remedy.inventory import Inventory
 from remedy.playbook.loader import load_playbook
 from remedy.playbook.plays import Include, Play, walk

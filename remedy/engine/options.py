@@ -23,6 +23,8 @@ class Options(Struct, frozen=True, kw_only=True):
     forks: int = DEFAULT_FORKS
     verbosity: int = 0
     connection: ConnectionOptions = field(default_factory=ConnectionOptions)
+    # Lines for the message of a check whose command failed, from what that printed.
+    explain: Callable[[str], str] = lambda output: ""
     # Is open while the nodes are worked on, and may ask at any time what each node is being waited for.
     watch: Callable[[Callable[[], Mapping[str, str]]], AbstractContextManager[None]] | None = None
 

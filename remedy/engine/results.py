@@ -9,9 +9,8 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Literal, Self
 
-from remedy.formats.escapes import printable
-from remedy.formats.source import InputError
-from remedy.node.errors import NodeLost, TaskError
+from remedy.common.errors import InputError, NodeLost, TaskError
+from remedy.common.escapes import printable
 
 TaskStatus = Literal["ok", "drifted", "changed", "held", "undetermined", "skipped", "failed"]
 HostStatus = Literal["ok", "drifted", "changed", "failed", "unreachable"]

@@ -10,27 +10,28 @@ from functools import partial
 
 from msgspec import Struct
 
-from remedy.engine.binding import becomes
-from remedy.engine.crowd import Cohort, Crowd
-from remedy.engine.fleet import Fleet, Progress
+from remedy.common.errors import InputError, Interruption, NodeLost, TaskError
+from remedy.common.hints import suggestion
+from remedy.common.hostlist import fold
+from remedy.common.source import Text
+from remedy.engine.fleet.cohorts import cohort_sizes, cohorts, tolerated_failures
+from remedy.engine.fleet.fleet import Fleet, Progress
+from remedy.engine.fleet.peers import Stage
+from remedy.engine.fleet.scheduler import Cohort, Scheduler
 from remedy.engine.host import Host
-from remedy.engine.journal import RunIdentity
-from remedy.engine.latest_run import note_run
-from remedy.engine.node_run import NodeRun
-from remedy.engine.peers import Stage
+from remedy.engine.journal.latest_run import note_run
+from remedy.engine.journal.writer import RunIdentity
+from remedy.engine.play.rendering import becomes
+from remedy.engine.play.steps import NodeRun
 from remedy.engine.results import HostReport, RunReport
-from remedy.engine.secrets import redact_reports
-from remedy.engine.serial import cohort_sizes, cohorts, tolerated_failures
-from remedy.engine.settable import Settable
-from remedy.engine.variables import PlayVariables
-from remedy.formats.hostlist import fold
-from remedy.formats.source import InputError, Text, suggestion
-from remedy.node.errors import Interruption, NodeLost, TaskError
+from remedy.engine.variables.layers import PlayVariables
+from remedy.engine.variables.secrets import redact_reports
+from remedy.engine.variables.settable import Settable
 from remedy.node.observations import Observations
 from remedy.playbook.lacking import refuse_lacking
 from remedy.playbook.plays import Entry, Meta, Play, walk
-from remedy.playbook.scope import Scope, is_template
 from remedy.playbook.tags import is_selected, tags_in
+from remedy.playbook.templating.scope import Scope, is_template
 from remedy.playbook.vars_files import refuse_host_dependent_files
 
 
@@ -115,7 +116,7 @@ class Run:
         self._excluded = excluded or {}
         self._keep_links = keep_links
         self._progress = progress
-        self._crowd = Crowd(fleet.options.forks)
+        self._scheduler = Scheduler(fleet.options.forks)
         self._members = [frozenset(cast.whole) for cast in casts]
         self._hosts: dict[str, Host] = {}
         self._done = itertools.count(1)
@@ -134,7 +135,7 @@ class Run:
         for name in left:
             self._hosts[name].report.stopped = reason
         if left:
-            self._crowd.each(left, lambda name: self._finish(self._hosts[name]), self._fleet.interrupt)
+            self._scheduler.each(left, lambda name: self._finish(self._hosts[name]), self._fleet.interrupt)
         if written := [name for name in names if self._hosts[name].journal.changes]:
             note_run(self._identity, written)
         reports, groups = {name: self._hosts[name].report for name in names}, self._fleet.inventory.groups
@@ -151,7 +152,7 @@ class Run:
             "apply" if self._writes else "audit",
             reports,
             self._writes,
-            self._crowd.interrupted,
+            self._scheduler.interrupted,
             time.monotonic() - started,
         )
 
@@ -166,12 +167,12 @@ class Run:
             if not (members := [name for name in batch if name in playing]):
                 continue
             limit = tolerated_failures(cast.play, len(members)) if self._writes else None
-            cohort = Cohort(self._crowd, members, limit)
+            cohort = Cohort(self._scheduler, members, limit)
             audit = None if self._fingerprints else not self._writes
             variables = PlayVariables(self._fleet.variables, cast.play, listed, batch, audit)
             stage = Stage(self._identity, variables, cohort, self._host, cast.whole, self._fleet.options)
-            self._crowd.each(members, partial(self._node, stage), self._fleet.interrupt)
-            if self._crowd.interrupted:
+            self._scheduler.each(members, partial(self._node, stage), self._fleet.interrupt)
+            if self._scheduler.interrupted:
                 return "interrupted"
             canary_died = cast.play.serial is not None and len(cohort.failed) == len(members)
             if self._writes and (cohort.abandoned or canary_died):

@@ -6,8 +6,8 @@ import gc
 import time
 from collections.abc import Iterator
 
-from remedy.engine.fleet import Fleet
-from remedy.engine.journal import RunIdentity
+from remedy.engine.fleet.fleet import Fleet
+from remedy.engine.journal.writer import RunIdentity
 from remedy.engine.operations import Playbooks, prepare
 from remedy.engine.results import RunReport
 from remedy.engine.run import Run

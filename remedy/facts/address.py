@@ -7,9 +7,9 @@ from functools import lru_cache
 from ipaddress import ip_address, ip_interface, ip_network
 from typing import Any
 
-from remedy.formats.hostlist import fold
-from remedy.formats.netlink import ADDRESS_DUMP, Address, default_route, parse_addresses
-from remedy.node.errors import TaskError
+from remedy.common.errors import TaskError
+from remedy.common.hostlist import fold
+from remedy.formats.hardware.netlink import ADDRESS_DUMP, Address, default_route, parse_addresses
 from remedy.node.reads import Contents, Read
 from remedy.node.view import Scope, View
 

@@ -10,12 +10,12 @@ from functools import cache
 from ipaddress import ip_interface
 from typing import Any
 
+from remedy.common.errors import TaskError
 from remedy.facts.lacking import OF_AN_INTERFACE, Partial
 from remedy.facts.lazy import Reader
 from remedy.facts.parts import Facts
 from remedy.facts.system import distribution, machine, memory_kib
-from remedy.formats.key_values import key_values
-from remedy.node.errors import TaskError
+from remedy.formats.config.key_values import key_values
 from remedy.node.files import FileRead
 from remedy.node.paths import account_of
 from remedy.node.reads import LOGIN, Command, Contents, Identity, Matches, Program, Read
@@ -137,7 +137,7 @@ def _address(address: str, prefix: int) -> Facts:
 
 def _default_ipv4(node: View) -> Facts:
     from remedy.facts.address import ROUTES
-    from remedy.formats.netlink import default_route
+    from remedy.formats.hardware.netlink import default_route
 
     node.announce([ROUTES])
     by_name = {each["device"]: each for each in by_interface(node).values()}

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 from typing import TypeVar
 
+from remedy.common.errors import TaskError
 from remedy.facts.devices import (
     ASCEND_SIGNS,
     access,
@@ -19,10 +20,9 @@ from remedy.facts.devices import (
     training_user,
 )
 from remedy.facts.parts import Facts, Lookup, Section, get_or, read_once, read_together
-from remedy.formats import ascend as said
-from remedy.formats.container_settings import Mount, is_within
-from remedy.formats.key_values import key_values
-from remedy.node.errors import TaskError
+from remedy.formats.config.key_values import key_values
+from remedy.formats.container.settings import Mount, is_within
+from remedy.formats.hardware import ascend as said
 from remedy.node.files import FileRead
 from remedy.node.reads import Account, Command, Contents, Matches, MatchingContents, Program
 from remedy.node.view import View

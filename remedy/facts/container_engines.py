@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
-from remedy.formats.container_clients import names_in_command
-from remedy.formats.container_inspect import Container
-from remedy.node.errors import CannotTell, TaskError
+from remedy.common.errors import CannotTell, TaskError
+from remedy.formats.container.clients import names_in_command
+from remedy.formats.container.inspect import Container
 from remedy.node.reads import Command, MatchingContents, Program, Request
 from remedy.node.view import View
 
@@ -161,7 +161,7 @@ def owner_of(node: View, container: Container) -> Owner | None:
 
 def script_owner_of(node: View, container: Container) -> Owner | None:
     """A unit that makes it in a script. That takes more reads, so it is asked only before a recreation."""
-    from remedy.formats.docker_run import names_run
+    from remedy.formats.container.docker_run import names_run
 
     for path, commands in _unit_commands(node).items():
         unit, scripts = posixpath.basename(path), _scripts_of(node, commands)

@@ -6,6 +6,7 @@ import re
 from fnmatch import fnmatchcase
 from typing import Any
 
+from remedy.common.errors import TaskError
 from remedy.facts.container_engines import (
     DOCKERD,
     PODMAN,
@@ -15,9 +16,8 @@ from remedy.facts.container_engines import (
     podman_containers,
     podman_inspection,
 )
-from remedy.formats.container_inspect import Container
-from remedy.formats.container_settings import DEFAULT_SHM, NO_GPUS, is_within
-from remedy.node.errors import TaskError
+from remedy.formats.container.inspect import Container
+from remedy.formats.container.settings import DEFAULT_SHM, NO_GPUS, is_within
 from remedy.node.view import View
 
 _ASCEND = "/usr/local/Ascend"

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from remedy.common.errors import TaskError
 from remedy.facts.parts import Facts, get_or
-from remedy.node.errors import TaskError
 from remedy.node.paths import account_of
 from remedy.node.reads import Command, Matches, Program, Ran, Read
 from remedy.node.view import View

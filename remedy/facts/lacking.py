@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from remedy.formats.source import Origin, Unsupported
+from remedy.common.errors import Origin, Unsupported
 
 FACTS = frozenset(
     """apparmor bios_date bios_vendor bios_version board_asset_tag board_name board_serial board_vendor

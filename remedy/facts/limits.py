@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 
+from remedy.common.errors import CannotTell, TaskError
 from remedy.facts.devices import training_user
 from remedy.facts.parts import Facts, Section, get_or
 from remedy.facts.system import MOUNTS
-from remedy.node.errors import CannotTell, TaskError
 from remedy.node.paths import account_of
 from remedy.node.reads import Capacity, Command, Contents, Identity
 from remedy.node.view import View

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from ipaddress import ip_address
 from typing import Any
 
+from remedy.common.errors import TaskError
 from remedy.facts.address import (
     RESOLVER_SECONDS,
     ROUTES,
@@ -16,10 +17,9 @@ from remedy.facts.address import (
 )
 from remedy.facts.devices import training_user
 from remedy.facts.parts import Facts, Lookup, Section, get_or
-from remedy.formats.links import LINK_DUMP, Link, parse_links
-from remedy.formats.nccl import picked_interfaces, setting
-from remedy.formats.netlink import default_route
-from remedy.node.errors import TaskError
+from remedy.formats.config.nccl import picked_interfaces, setting
+from remedy.formats.hardware.links import LINK_DUMP, Link, parse_links
+from remedy.formats.hardware.netlink import default_route
 from remedy.node.files import FileRead
 from remedy.node.paths import account_of
 from remedy.node.reads import Identity, Read, text_of

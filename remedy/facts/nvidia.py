@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 
+from remedy.common.errors import CannotTell, TaskError
 from remedy.facts.devices import NVIDIA_SIGNS, access, numbered, output_of, shows, tool_seconds
 from remedy.facts.parts import Facts, Section, get_or
-from remedy.formats import nvidia as said
-from remedy.formats.key_values import key_values
-from remedy.node.errors import CannotTell, TaskError
+from remedy.formats.config.key_values import key_values
+from remedy.formats.hardware import nvidia as said
 from remedy.node.files import FileRead
 from remedy.node.reads import Command, Contents, Matches, MatchingContents, Program, bytes_of
 from remedy.node.view import View

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any, TypeVar
 
-from remedy.node.errors import TaskError
+from remedy.common.errors import TaskError
 from remedy.node.observations import Deferred
 from remedy.node.reads import Read
 from remedy.node.view import View

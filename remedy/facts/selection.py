@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import partial
 
+from remedy.common.errors import InputError
+from remedy.common.hints import suggestion
 from remedy.facts.lazy import SECTIONS, section_reader
 from remedy.facts.parts import Facts, Part, Section, read_once, read_together
-from remedy.formats.source import InputError, suggestion
 from remedy.node.view import View
 
 

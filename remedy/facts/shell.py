@@ -10,9 +10,9 @@ from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
+from remedy.common.errors import TaskError
 from remedy.facts.parts import get_or
-from remedy.formats.shell_runtime import PRIVATE, TRIAL
-from remedy.node.errors import TaskError
+from remedy.formats.shell.runtime import PRIVATE, TRIAL
 from remedy.node.files import FileRead
 from remedy.node.paths import account_of
 from remedy.node.reads import LOGIN, Account, Command, Contents, MatchingContents, Ran, Read, text_of

@@ -8,7 +8,7 @@ import re
 from msgspec.structs import replace
 
 from remedy.facts.shell import environment_command, login_command, session_lines
-from remedy.formats.shell_trace import BASH_PROMPT, ZSH_PROMPT, Step, steps_of
+from remedy.formats.shell.trace import BASH_PROMPT, ZSH_PROMPT, Step, steps_of
 from remedy.node.files import FileRead
 from remedy.node.paths import account_of
 from remedy.node.reads import Command, text_of

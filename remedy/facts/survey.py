@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TypeVar
 
-from remedy.formats.hostlist import fold
-from remedy.formats.source import InputError
-from remedy.node.errors import NodeLost, TaskError
+from remedy.common.errors import InputError, NodeLost, TaskError
+from remedy.common.hostlist import fold
 from remedy.node.view import View
 
 T = TypeVar("T")

@@ -6,8 +6,8 @@ import re
 
 from remedy.facts.devices import ASCEND_SIGNS, NVIDIA_SIGNS, shows, training_user
 from remedy.facts.parts import Facts, Lookup, Section, get_or, read_together
-from remedy.formats.distributions import Distribution, identify
-from remedy.formats.key_values import key_values
+from remedy.formats.config.distributions import Distribution, identify
+from remedy.formats.config.key_values import key_values
 from remedy.node.files import FileRead
 from remedy.node.paths import account_of
 from remedy.node.reads import LOGIN, Contents, Identity

@@ -10,9 +10,9 @@ from functools import lru_cache
 from ipaddress import ip_interface
 from itertools import groupby
 
-from remedy.formats.diffs import NO_NEWLINE, changed_lines
-from remedy.formats.secrets import MASK, PATH, is_secret_name
-from remedy.formats.shell_settings import helper_lines
+from remedy.common.diffs import NO_NEWLINE, changed_lines
+from remedy.common.masking import MASK, PATH, is_secret_name
+from remedy.formats.shell.settings import helper_lines
 
 _WORD = re.compile(r"[^\s;&|]+")
 _ASSIGNMENT = re.compile(r"""(["']?(?:--?)?([A-Z_][A-Z0-9_]{0,60}|[a-z_][a-z0-9_.-]{0,60})=)([^=].*)""")

@@ -6,8 +6,8 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
-from remedy.formats.hostlist import fold
-from remedy.formats.secrets import MASK, is_secret_name, redact
+from remedy.common.hostlist import fold
+from remedy.common.masking import MASK, is_secret_name, redact
 from remedy.inventory.inventory import Inventory
 
 _WORD = re.compile(r"[^\W\d]\w*")

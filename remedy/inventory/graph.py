@@ -9,8 +9,10 @@ from collections.abc import Iterable, Mapping
 
 from msgspec import Struct, field
 
-from remedy.formats.hostlist import MAX_HOSTS
-from remedy.formats.source import InputError, Origin, look_alike, origin_of
+from remedy.common.errors import InputError, Origin
+from remedy.common.hints import look_alike
+from remedy.common.hostlist import MAX_HOSTS
+from remedy.common.source import origin_of
 from remedy.inventory.names import read_hosts
 
 MAX_GROUP_DEPTH = 64

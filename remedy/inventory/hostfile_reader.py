@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 
-from remedy.formats.source import InputError, is_slip
+from remedy.common.errors import InputError
+from remedy.common.hints import is_slip
 from remedy.inventory.graph import Graph
 from remedy.inventory.ini_values import content_lines, host_line
 from remedy.inventory.list_reader import add_login

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 
-from remedy.formats.source import InputError, Origin, look_alike, suggestion
+from remedy.common.errors import InputError, Origin
+from remedy.common.hints import look_alike, suggestion
 from remedy.inventory.graph import MAX_GROUPS, Graph
 from remedy.inventory.ini_values import content_lines, host_line, read_value, variable_name
 

@@ -7,8 +7,10 @@ import re
 import warnings
 from collections.abc import Iterator
 
-from remedy.formats.source import InputError, Origin, Text, items_at, look_alike, table_at
-from remedy.formats.yaml_source import MAX_DEPTH, TOO_DEEP
+from remedy.common.errors import InputError, Origin
+from remedy.common.hints import look_alike
+from remedy.common.source import Text, items_at, table_at
+from remedy.common.yaml_source import MAX_DEPTH, TOO_DEEP
 
 MAX_LINE = 65_536  # characters; Python's parser needs hundreds of bytes for each
 

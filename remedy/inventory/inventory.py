@@ -7,7 +7,8 @@ from collections.abc import Collection, Container, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from remedy.formats.source import InputError, Origin, Text, typed
+from remedy.common.errors import InputError, Origin
+from remedy.common.source import Text, typed
 from remedy.inventory.graph import Graph, Host
 from remedy.inventory.patterns import Patterns
 from remedy.inventory.variable_files import read_variables

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from remedy.formats import hostlist
-from remedy.formats.source import Origin
+from remedy.common import hostlist
+from remedy.common.errors import Origin
 from remedy.inventory.graph import Graph
 
 

@@ -7,8 +7,9 @@ import re
 import string
 from collections.abc import Sequence
 
-from remedy.formats import hostlist
-from remedy.formats.source import InputError, Origin, look_alike
+from remedy.common import hostlist
+from remedy.common.errors import InputError, Origin
+from remedy.common.hints import look_alike
 
 _NAME = re.compile(rf"\w(?:[\w.+-]|@(?=\w)){{0,{hostlist.MAX_NAME - 1}}}")
 _RANGE = re.compile(r"([0-9]{0,18}|[a-zA-Z]):([0-9]{1,18}|[a-zA-Z])(?::([0-9]{1,18}))?")

@@ -9,8 +9,10 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from remedy.formats import hostlist
-from remedy.formats.source import InputError, Origin, origin_of, read_text, suggestion
+from remedy.common import hostlist
+from remedy.common.errors import InputError, Origin
+from remedy.common.hints import suggestion
+from remedy.common.source import origin_of, read_text
 from remedy.inventory.names import is_ipv6
 
 LOCAL_NAMES = ("localhost", "127.0.0.1", "::1")

@@ -9,7 +9,8 @@ import subprocess
 import tempfile
 import threading
 
-from remedy.formats.source import MAX_FILE_BYTES, InputError, Origin
+from remedy.common.errors import InputError, Origin
+from remedy.common.source import MAX_FILE_BYTES
 
 TIME_LIMIT = 120.0
 

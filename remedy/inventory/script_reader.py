@@ -6,8 +6,10 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
-from remedy.formats.source import InputError, Origin, Text, items_at, suggestion, table_at
-from remedy.formats.yaml_source import MAX_DEPTH, TOO_DEEP
+from remedy.common.errors import InputError, Origin
+from remedy.common.hints import suggestion
+from remedy.common.source import Text, items_at, table_at
+from remedy.common.yaml_source import MAX_DEPTH, TOO_DEEP
 from remedy.inventory.graph import Graph, mapping
 from remedy.inventory.program import output_of
 from remedy.inventory.yaml_reader import GROUP_KEYS

@@ -6,8 +6,10 @@ import os
 import shutil
 from collections.abc import Iterator
 
-from remedy.formats import hostlist
-from remedy.formats.source import InputError, Origin, Text, suggestion
+from remedy.common import hostlist
+from remedy.common.errors import InputError, Origin
+from remedy.common.hints import suggestion
+from remedy.common.source import Text
 from remedy.inventory.graph import Graph
 from remedy.inventory.program import output_of
 

@@ -8,7 +8,9 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from remedy.formats.source import InputError, Origin, look_alike, read_text, similar_file
+from remedy.common.errors import InputError, Origin
+from remedy.common.hints import look_alike, similar_file
+from remedy.common.source import read_text
 from remedy.inventory.graph import Graph
 from remedy.inventory.hostfile_reader import read_hostfile
 from remedy.inventory.ini_reader import SECTION, read_ini

@@ -6,8 +6,8 @@ import os
 from collections.abc import Container, Iterator
 from pathlib import Path
 
-from remedy.formats.source import InputError, Origin
-from remedy.formats.yaml_source import load_yaml
+from remedy.common.errors import InputError, Origin
+from remedy.common.yaml_source import load_yaml
 from remedy.inventory.graph import mapping
 
 MAX_FOLDER_DEPTH = 16

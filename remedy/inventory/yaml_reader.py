@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from remedy.formats.source import InputError, Origin, Text, origin_of, suggestion
-from remedy.formats.yaml_source import parse_yaml
+from remedy.common.errors import InputError, Origin
+from remedy.common.hints import suggestion
+from remedy.common.source import Text, origin_of
+from remedy.common.yaml_source import parse_yaml
 from remedy.inventory.graph import Graph, mapping
 
 GROUP_KEYS = ("hosts", "children", "vars")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from remedy.formats.ascend import package_version
+from remedy.formats.hardware.ascend import package_version
 from remedy.job.places import Place
 
 

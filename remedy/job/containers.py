@@ -8,8 +8,8 @@ from fnmatch import fnmatchcase
 
 from msgspec import Struct
 
-from remedy.formats.container_inspect import Container
-from remedy.formats.container_settings import NO_GPUS, Settings, is_within
+from remedy.formats.container.inspect import Container
+from remedy.formats.container.settings import NO_GPUS, Settings, is_within
 
 USUAL_NAME = "train"
 NOT_NAMED = "name it in training_containers to have it mended"

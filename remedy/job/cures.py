@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from remedy.formats.hostlist import fold
-from remedy.formats.hosts_file import is_own_name
+from remedy.common.hostlist import fold
+from remedy.formats.config.hosts_file import is_own_name
 from remedy.job.containers import NOT_NAMED
 from remedy.job.flaws import Flaw, Mend
 from remedy.job.libraries import TITLES, Surroundings, choose

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any
 
 from remedy.facts.survey import survey
-from remedy.formats.netlink import NEIGHBOUR_DUMP, parse_neighbours
+from remedy.formats.hardware.netlink import NEIGHBOUR_DUMP, parse_neighbours
 from remedy.job.connections import LISTENER_SECONDS, Listen, Unlisten, connect
 from remedy.job.libraries import hccl_ports, libraries_in
 from remedy.job.namespace import Namespace, within

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from remedy.facts import ascend
-from remedy.formats.container_settings import Device, Mount, Settings, is_within
+from remedy.formats.container.settings import Device, Mount, Settings, is_within
 from remedy.job.containers import Trainer, has_accelerators
 from remedy.job.site import Site
 from remedy.node.reads import Matches

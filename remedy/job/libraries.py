@@ -7,10 +7,10 @@ from collections.abc import Callable, Mapping, Sequence
 
 from msgspec import Struct
 
-from remedy.formats import nccl
+from remedy.formats.config import nccl
+from remedy.formats.config.hosts_file import parse_address
+from remedy.formats.config.port_ranges import parse_ports
 from remedy.formats.firewall.spans import NONE, Spans
-from remedy.formats.hosts_file import parse_address
-from remedy.formats.port_ranges import parse_ports
 from remedy.job.namespace import Held, Namespace, family, is_link_local
 from remedy.job.places import Place
 from remedy.job.settings import Library

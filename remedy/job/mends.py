@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from remedy.formats.hosts_file import is_own_name
-from remedy.formats.nccl import setting
+from remedy.formats.config.hosts_file import is_own_name
+from remedy.formats.config.nccl import setting
 from remedy.job.flaws import Mend
 from remedy.job.libraries import (
     GLOO_IFNAME,

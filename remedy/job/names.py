@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from remedy.common.hostlist import fold
 from remedy.facts.address import Resolution
-from remedy.formats.hostlist import fold
-from remedy.formats.hosts_file import addresses_by_name, is_own_name, parse_address
+from remedy.formats.config.hosts_file import addresses_by_name, is_own_name, parse_address
 from remedy.job.containers import NOT_NAMED
 from remedy.job.flaws import Entries, Flaw, Grade
 from remedy.job.namespace import family, is_loopback

@@ -9,7 +9,7 @@ from ipaddress import ip_address
 
 from msgspec import Struct
 
-from remedy.formats.hostlist import fold
+from remedy.common.hostlist import fold
 from remedy.job.flaws import Grade, Mend
 from remedy.job.libraries import (
     HCCL_IFNAME,

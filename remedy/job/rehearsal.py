@@ -10,6 +10,7 @@ from ipaddress import ip_address
 from msgspec import Struct
 from msgspec.structs import replace
 
+from remedy.common.errors import LeftOut
 from remedy.facts.survey import survey
 from remedy.job.connections import pairs
 from remedy.job.cures import Cures
@@ -25,7 +26,6 @@ from remedy.job.places import Place
 from remedy.job.settings import settings_of
 from remedy.job.site import Site, site_of
 from remedy.job.walls import Need, shut_ports, taken_ports
-from remedy.node.errors import LeftOut
 from remedy.node.view import View
 
 ALL_PAIRS_UP_TO = 64  # past it each node dials a few peers, and all of them only if one fails

@@ -7,8 +7,8 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from remedy.formats.container_settings import parse_size
-from remedy.node.errors import TaskError
+from remedy.common.errors import TaskError
+from remedy.formats.container.settings import parse_size
 from remedy.node.view import View
 
 Framework = Literal["torch", "paddle", "mindspore", "mindspeed", "mindie", "vllm", "sglang", "ray"]

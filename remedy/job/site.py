@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from remedy.common.errors import CannotTell, TaskError
 from remedy.facts.address import cluster_address
 from remedy.facts.container_engines import DOCKERD, PODMAN, Docker
 from remedy.facts.containers import every_container
@@ -16,13 +17,12 @@ from remedy.facts.network import Drivers, interfaces
 from remedy.facts.parts import get_or
 from remedy.facts.shell import shell_reads
 from remedy.facts.system import MOUNTS, home_of, home_read
-from remedy.formats.hosts_file import parse_address
+from remedy.formats.config.hosts_file import parse_address
 from remedy.job.containers import Roster, Trainer, roster
 from remedy.job.namespace import Namespace, is_loopback, namespace_of, namespace_reads
 from remedy.job.places import Kind, Place, account_probes, container_probe
 from remedy.job.probe import Sight, sights
 from remedy.job.settings import JobSettings, settings_of
-from remedy.node.errors import CannotTell, TaskError
 from remedy.node.files import FileRead
 from remedy.node.paths import account_of
 from remedy.node.reads import Identity, Matches, Ran, Read

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from remedy.common.hostlist import fold
+from remedy.formats.config.port_ranges import ports_text
 from remedy.formats.firewall.spans import Spans
-from remedy.formats.hostlist import fold
-from remedy.formats.port_ranges import ports_text
 from remedy.job.connections import cause_of
 from remedy.job.flaws import Flaw, Grade, Opening
 from remedy.job.libraries import hccl_ports

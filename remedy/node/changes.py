@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Container, Iterable
-from importlib import import_module
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from msgspec import Struct
 
-from remedy.formats.diffs import hunks
+from remedy.common.diffs import hunks
 from remedy.node.reads import Call
 
 if TYPE_CHECKING:
@@ -61,23 +60,13 @@ class Target(Struct, Generic[S], frozen=True):
     open it: keep all three stable.
     """
 
-    # "MODULE.NAME" for a target defined by remedy.resources.MODULE, so that a rollback can find the class.
+    # "TASK.NAME" for a target that the resource TASK defines, so that a rollback can find the class.
     kind: ClassVar[str]
-    _kinds: ClassVar[dict[str, type[Target[Any]]]] = {}
+    kinds: ClassVar[dict[str, type[Target[Any]]]] = {}
 
     def __init_subclass__(cls) -> None:
         if "kind" in vars(cls):
-            Target._kinds[cls.kind] = cls
-
-    @staticmethod
-    def named(kind: str) -> type[Target[Any]] | None:
-        module = kind.partition(".")[0]
-        if kind not in Target._kinds and module.isidentifier():
-            try:
-                import_module(f"remedy.resources.{module}")
-            except ModuleNotFoundError:
-                return None
-        return Target._kinds.get(kind)
+            Target.kinds[cls.kind] = cls
 
     @property
     def label(self) -> str:

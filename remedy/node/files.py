@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from remedy.formats.diffs import hunks
+from remedy.common.diffs import hunks
+from remedy.common.masking import holds_private_key
+from remedy.common.values import PartlyCompared
 from remedy.formats.private_diffs import private_hunks, withheld
-from remedy.formats.secrets import holds_private_key
-from remedy.formats.values import PartlyCompared
 from remedy.node.changes import Change, Step, Target
 from remedy.node.reads import Call, Command, Read, text_of
 

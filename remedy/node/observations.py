@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, TypeVar
 
+from remedy.common.errors import Interruption, TaskError
 from remedy.node.changes import Target
-from remedy.node.errors import Interruption, TaskError
 from remedy.node.reads import Call, Identity, Read, Refusal
 
 T = TypeVar("T")

@@ -10,7 +10,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from remedy.node.errors import TaskError
+from remedy.common.errors import TaskError
 from remedy.node.files import (
     ABSENT,
     MAX_EDITED,

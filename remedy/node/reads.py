@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from remedy.node.errors import CannotTell, TaskError
+from remedy.common.errors import CannotTell, TaskError
 
 T = TypeVar("T", covariant=True)
 

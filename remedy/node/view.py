@@ -6,8 +6,8 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, Protocol, TypeVar
 
+from remedy.common.errors import Contradiction
 from remedy.node.changes import Target
-from remedy.node.errors import Contradiction
 from remedy.node.observations import Observations
 from remedy.node.reads import Read
 

@@ -6,11 +6,13 @@ import re
 from functools import cache
 from typing import Any
 
-from remedy.formats.source import InputError, Items, Table, Text, items_at, origin_of, suggestion, table_at
+from remedy.common.errors import InputError
+from remedy.common.hints import suggestion
+from remedy.common.source import Items, Table, Text, items_at, origin_of, table_at
 from remedy.playbook.key_value import parse_free_form, parse_pairs
 from remedy.playbook.keywords import LOOP_KEYWORDS, PlayKeywords, TaskKeywords, unsupported
-from remedy.playbook.names import builtin_name
 from remedy.playbook.plays import Loop
+from remedy.playbook.templating.names import builtin_name
 from remedy.playbook.validation import field_names
 from remedy.resources import find_resource, resource_names
 

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any, Literal
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from remedy.formats.source import InputError, Origin, Text, origin_of, table_at
+from remedy.common.errors import InputError, Origin
+from remedy.common.source import Text, origin_of, table_at
 from remedy.playbook.plays import Task
-from remedy.playbook.scope import Scope, check_condition, check_templates, is_template
+from remedy.playbook.templating.scope import Scope, check_condition, check_templates, is_template
 from remedy.playbook.validation import as_input_error, locate
 from remedy.playbook.variables import check_variable_name
 
@@ -143,7 +144,7 @@ def check_files(
         path = scope.find(name, kind)
         delimiters = {key: value for key, value in arguments.items() if key.endswith("_string")}
         if kind == "templates" and path.is_file() and not is_template(delimiters):
-            from remedy.playbook import template_files
+            from remedy.playbook.templating import template_files
 
             names.extend(template_files.check(scope, path, delimiters))
         return path

@@ -9,10 +9,11 @@ from typing import Any
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from remedy.formats.source import InputError, Origin, Text
-from remedy.playbook.evaluation import UndefinedError
+from remedy.common.errors import InputError, Origin
+from remedy.common.source import Text
 from remedy.playbook.keywords import Inheritable
-from remedy.playbook.scope import Scope, is_template
+from remedy.playbook.templating.evaluation import UndefinedError
+from remedy.playbook.templating.scope import Scope, is_template
 
 MAX_IMPORT_DEPTH = 32
 MAX_ENTRIES = 50_000

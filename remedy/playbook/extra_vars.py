@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
-from remedy.formats.source import InputError, Origin, Text
-from remedy.formats.yaml_source import load_yaml, parse_yaml
+from remedy.common.errors import InputError, Origin
+from remedy.common.source import Text
+from remedy.common.yaml_source import load_yaml, parse_yaml
 from remedy.playbook.key_value import parse_pairs
 from remedy.playbook.variables import checked_variables
 

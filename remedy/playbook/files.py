@@ -9,7 +9,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from remedy.formats.source import InputError, Origin, Table, look_alike, origin_of, similar_file
+from remedy.common.errors import InputError, Origin
+from remedy.common.hints import look_alike, similar_file
+from remedy.common.source import Table, origin_of
 from remedy.playbook.validation import describe
 
 

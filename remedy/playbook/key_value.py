@@ -6,7 +6,9 @@ import re
 import sys
 from collections.abc import Iterator
 
-from remedy.formats.source import InputError, Origin, Table, Text, look_alike, table_at
+from remedy.common.errors import InputError, Origin
+from remedy.common.hints import look_alike
+from remedy.common.source import Table, Text, table_at
 
 # The only names that are taken out of a command's text; `FOO=1 make` keeps its FOO.
 _COMMAND_OPTIONS = (

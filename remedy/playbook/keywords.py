@@ -8,8 +8,10 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, PlainValidator, ValidationError, WithJsonSchema
 
-from remedy.formats.source import InputError, Origin, Text, is_slip, origin_of
-from remedy.playbook.scope import check_condition, check_templates, is_template
+from remedy.common.errors import InputError, Origin
+from remedy.common.hints import is_slip
+from remedy.common.source import Text, origin_of
+from remedy.playbook.templating.scope import check_condition, check_templates, is_template
 from remedy.playbook.validation import as_input_error, describe
 from remedy.playbook.variables import check_variable_name, checked_variables
 

@@ -8,11 +8,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 
+from remedy.common.errors import Origin
+from remedy.common.source import Text
 from remedy.facts import lacking
-from remedy.formats.source import Origin, Text
 from remedy.playbook.arguments import check_files
 from remedy.playbook.plays import Entry, Include, Play, Task, names_set_by, walk
-from remedy.playbook.scope import names_read
+from remedy.playbook.templating.scope import names_read
 
 Use = tuple[str, Origin]
 

@@ -9,14 +9,16 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from remedy.formats.source import InputError, Origin, Table, Text, is_slip
-from remedy.formats.yaml_source import load_yaml
+from remedy.common.errors import InputError, Origin
+from remedy.common.hints import is_slip
+from remedy.common.source import Table, Text
+from remedy.common.yaml_source import load_yaml
 from remedy.playbook.context import Context
 from remedy.playbook.files import first_file, mappings, not_found
 from remedy.playbook.keywords import PlaybookImport, PlayKeywords, read_keywords
-from remedy.playbook.names import builtin_name
 from remedy.playbook.plays import Entry, Meta, Play, Step
 from remedy.playbook.steps import PlayBuilder
+from remedy.playbook.templating.names import builtin_name
 from remedy.playbook.vars_files import read_vars_files
 from remedy.resources import find_resource
 from remedy.shipped import find_playbook, playbook_names

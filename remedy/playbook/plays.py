@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from msgspec import Struct, field
 
-from remedy.formats.source import Origin, Text
+from remedy.common.errors import Origin
+from remedy.common.source import Text
 
 if TYPE_CHECKING:
     from remedy.resources.base import Resource

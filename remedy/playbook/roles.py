@@ -8,8 +8,10 @@ from typing import Any
 
 from msgspec import Struct
 
-from remedy.formats.source import InputError, Origin, Table, Text, is_slip, origin_of, table_at
-from remedy.formats.yaml_source import load_yaml
+from remedy.common.errors import InputError, Origin
+from remedy.common.hints import is_slip
+from remedy.common.source import Table, Text, origin_of, table_at
+from remedy.common.yaml_source import load_yaml
 from remedy.playbook.context import Context
 from remedy.playbook.files import first_file, not_found
 from remedy.playbook.keywords import UNSUPPORTED, RoleKeywords, RoleMeta, read_keywords

@@ -11,17 +11,10 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from remedy.formats.source import (
-    BOOLEANS,
-    InputError,
-    Origin,
-    Table,
-    Text,
-    origin_of,
-    suggestion,
-    table_at,
-)
-from remedy.formats.yaml_source import load_yaml
+from remedy.common.errors import InputError, Origin
+from remedy.common.hints import suggestion
+from remedy.common.source import BOOLEANS, Table, Text, origin_of, table_at
+from remedy.common.yaml_source import load_yaml
 from remedy.playbook.actions import (
     DIRECTIVES,
     find_action,
@@ -40,10 +33,10 @@ from remedy.playbook.keywords import (
     TaskKeywords,
     read_keywords,
 )
-from remedy.playbook.names import builtin_name
 from remedy.playbook.plays import Guarded, Include, Meta, Step, Task
 from remedy.playbook.roles import Role, read_role_entry
-from remedy.playbook.scope import is_template
+from remedy.playbook.templating.names import builtin_name
+from remedy.playbook.templating.scope import is_template
 from remedy.playbook.validation import field_names
 from remedy.resources import find_resource
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import lru_cache
 
-from remedy.formats.secrets import redact
+from remedy.common.masking import redact
 from remedy.playbook.plays import Entry, Task
 
 _LONGEST = 60

@@ -8,7 +8,9 @@ from typing import Any, NamedTuple, get_args
 from pydantic import AliasChoices, BaseModel
 from pydantic_core import ErrorDetails
 
-from remedy.formats.source import InputError, Origin, look_alike, origin_of, suggestion
+from remedy.common.errors import InputError, Origin
+from remedy.common.hints import look_alike, suggestion
+from remedy.common.source import origin_of
 
 _EXPECTED = {
     "string_type": "expected text",

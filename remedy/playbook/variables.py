@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from remedy.formats.source import InputError, Origin, origin_of
-from remedy.playbook.scope import check_templates
+from remedy.common.errors import InputError, Origin
+from remedy.common.source import origin_of
+from remedy.playbook.templating.scope import check_templates
 
 _JINJA_WORDS = frozenset({"true", "false", "none", "True", "False", "None", "not"})
 

@@ -6,8 +6,9 @@ import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from remedy.formats.source import InputError, Origin, Text, origin_of
-from remedy.formats.yaml_source import load_yaml
+from remedy.common.errors import InputError, Origin
+from remedy.common.source import Text, origin_of
+from remedy.common.yaml_source import load_yaml
 from remedy.playbook.context import Context
 from remedy.playbook.files import first_file, not_found
 from remedy.playbook.plays import Play, Task, names_set_by, walk

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from msgspec import Struct, field
 
-from remedy.formats import shell_runtime
+from remedy.formats.shell import runtime as shell_runtime
 
 OWN_NAME = "<its name>"
 _MOST_DEVIATING_LINES = 8

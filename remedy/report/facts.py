@@ -6,9 +6,9 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
-from remedy.formats.escapes import printable
-from remedy.formats.hostlist import fold
-from remedy.formats.secrets import redact
+from remedy.common.escapes import printable
+from remedy.common.hostlist import fold
+from remedy.common.masking import redact
 from remedy.report.document import visit_document
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
-from remedy.formats.source import InputError
+from remedy.common.errors import InputError
 
 if TYPE_CHECKING:
     from remedy.engine.results import RunReport

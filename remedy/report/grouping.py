@@ -8,9 +8,9 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from msgspec import Struct, field
 
+from remedy.common.escapes import printable
+from remedy.common.hostlist import fold
 from remedy.engine.results import HostReport, RunReport, TaskReport
-from remedy.formats.escapes import printable
-from remedy.formats.hostlist import fold
 
 # Worst last. "ignored" is a failure that the playbook took care of; "stopped", a node that was cut short.
 STATES = (

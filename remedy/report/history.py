@@ -6,10 +6,10 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from remedy.engine.history import History
-from remedy.engine.journal_log import LoggedRun
-from remedy.formats.escapes import printable
-from remedy.formats.hostlist import fold
+from remedy.common.escapes import printable
+from remedy.common.hostlist import fold
+from remedy.engine.journal.history import History
+from remedy.engine.journal.log import LoggedRun
 from remedy.report.document import FORMAT, host_document
 from remedy.report.grouping import said_lines
 from remedy.report.style import Style

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from jinja2 import Environment, StrictUndefined
 
+from remedy.common.hostlist import fold
 from remedy.engine.results import RunReport
-from remedy.formats.hostlist import fold
 from remedy.report import fleet_view, grouping
 from remedy.report.diffs import diff_lines, families
 

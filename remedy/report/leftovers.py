@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from remedy.formats.escapes import printable
+from remedy.common.escapes import printable
 from remedy.report.document import visit_document
 from remedy.report.grouping import said_lines
 
 if TYPE_CHECKING:
     from remedy.engine.results import HostReport
-    from remedy.resources.container.leftovers import Leftover
+    from remedy.resources.fixes.container.leftovers import Leftover
 
     Found = Mapping[str, Sequence[Leftover]]
 

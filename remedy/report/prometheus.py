@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import get_args
 
+from remedy.common.escapes import printable
 from remedy.engine.results import HostStatus, RunReport, TaskStatus
-from remedy.formats.escapes import printable
 from remedy.report.grouping import task_groups, task_state
 
 _TASK_STATES = (*get_args(TaskStatus), "ignored")

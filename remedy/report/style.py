@@ -8,7 +8,7 @@ from unicodedata import east_asian_width
 
 from msgspec import Struct
 
-from remedy.formats.escapes import printable
+from remedy.common.escapes import printable
 
 RED, GREEN, YELLOW, MAGENTA, CYAN, BOLD, DIM = "31", "32", "33", "35", "36", "1", "2"
 STATE_COLOURS = {

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
+from remedy.common.hostlist import fold
 from remedy.engine.results import RunReport
-from remedy.formats.hostlist import fold
 from remedy.report.diffs import DiffFamily, diff_lines, families
 from remedy.report.grouping import TaskGroup, brief_names, hosts_of, node_troubles
 from remedy.report.recap import NODE_TROUBLES_IN_RECAP

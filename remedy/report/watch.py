@@ -8,8 +8,8 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
+from remedy.common.hostlist import fold
 from remedy.engine.results import HostReport, RunReport, TaskReport
-from remedy.formats.hostlist import fold
 from remedy.report.document import run_document
 from remedy.report.grouping import STATES, host_state, task_groups, task_state
 from remedy.report.style import BOLD, GREEN, RED, Style

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import pkgutil
 from functools import cache
 from importlib import import_module
@@ -10,16 +11,24 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from remedy.resources.base import Resource
 
+_ROOMS = ("fixes", "job", "checks", "ansible")
 _COLLECTIONS = ("ansible.builtin.", "ansible.legacy.", "ansible.posix.", "community.general.", "remedy.")
-# Names that are not their module's: `assert` is a word of Python's.
-_ALIASES = {"assert": "assertion", "systemd_service": "systemd", "yum": "dnf"}
-_NOT_RESOURCES = {"assertion", "base", "shared", "types"}
 
 
 @cache
+def _modules() -> dict[str, str]:
+    """By the task's name."""
+    found = {
+        module.name: f"{__name__}.{room}.{module.name}"
+        for room in _ROOMS
+        for module in pkgutil.iter_modules([os.path.join(__path__[0], room)])
+    }
+    found["assert"] = found.pop("assertion")  # `assert` is a word of Python's
+    return found | {"systemd_service": found["systemd"], "yum": found["dnf"]}
+
+
 def resource_names() -> frozenset[str]:
-    modules = {module.name for module in pkgutil.iter_modules(__path__)}
-    return frozenset(modules - _NOT_RESOURCES | _ALIASES.keys())
+    return frozenset(_modules())
 
 
 @cache
@@ -27,7 +36,4 @@ def find_resource(name: str) -> type[Resource] | None:
     """The class that the module or package of that name offers as `RESOURCE`."""
     for collection in _COLLECTIONS:
         name = name.removeprefix(collection)
-    if name not in resource_names():
-        return None
-    resource: type[Resource] = import_module(f"{__name__}.{_ALIASES.get(name, name)}").RESOURCE
-    return resource
+    return import_module(_modules()[name]).RESOURCE if name in _modules() else None

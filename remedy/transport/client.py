@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from remedy import agent
-from remedy.node.errors import NodeLost
+from remedy.common.errors import NodeLost
 from remedy.node.reads import Call, Refusal
 from remedy.transport.frames import MAX_FRAME, STOP, decode_answers, request_frame
 from remedy.transport.stream import Connection, Unreachable

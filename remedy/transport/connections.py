@@ -10,7 +10,9 @@ import weakref
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from remedy.formats.source import InputError, origin_in, suggestion
+from remedy.common.errors import InputError
+from remedy.common.hints import suggestion
+from remedy.common.source import origin_in
 from remedy.transport.bootstrap import Machine
 from remedy.transport.container import Container
 from remedy.transport.launch import Launch, python_command

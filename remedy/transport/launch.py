@@ -10,7 +10,7 @@ import sys
 from functools import lru_cache
 from typing import NamedTuple
 
-from remedy.formats.shell_runtime import THROUGH_SUDO
+from remedy.formats.shell.runtime import THROUGH_SUDO
 from remedy.transport.settings import HostSettings
 
 READY = "<remedy:ready>"

@@ -6,7 +6,9 @@ import contextlib
 import functools
 from collections.abc import Mapping
 
-from remedy.formats.source import InputError, is_slip, origin_in
+from remedy.common.errors import InputError
+from remedy.common.hints import is_slip
+from remedy.common.source import origin_in
 
 _ANSIBLE = """
     host port user password connection timeout private_key_file host_key_checking python_interpreter

@@ -10,7 +10,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, NoReturn
 
-from remedy.formats.source import InputError, origin_in, suggestion
+from remedy.common.errors import InputError
+from remedy.common.hints import suggestion
+from remedy.common.source import origin_in
 from remedy.transport.misspellings import refuse_misspelt_settings
 
 _KINDS = {

@@ -3,7 +3,7 @@
 import json
 
 from lab.ascend import install_ascend
-from remedy.formats.rank_table_faults import check_table
+from remedy.formats.hardware.rank_table_faults import check_table
 
 PATH = "/etc/hccl/rank_table.json"
 

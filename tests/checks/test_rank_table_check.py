@@ -8,8 +8,8 @@ import pytest
 from click.testing import CliRunner
 
 from remedy.cli import commands
-from remedy.formats.rank_table import Device, Server, table_text
-from remedy.formats.rank_table_faults import check_table
+from remedy.formats.hardware.rank_table import Device, Server, table_text
+from remedy.formats.hardware.rank_table_faults import check_table
 
 GONE = object()
 

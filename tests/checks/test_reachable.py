@@ -1,6 +1,6 @@
 import pytest
 
-from remedy.resources.check_reachable import ALL_PAIRS_UP_TO, pairs
+from remedy.resources.checks.check_reachable import ALL_PAIRS_UP_TO, pairs
 
 
 def check(arguments="", before=""):

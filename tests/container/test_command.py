@@ -7,9 +7,9 @@ import shlex
 
 import pytest
 
-from remedy.formats.container_clients import KEPT_EVENTS, Client, may_be_attached
-from remedy.formats.container_command import start_of
-from remedy.formats.container_inspect import Container
+from remedy.formats.container.clients import KEPT_EVENTS, Client, may_be_attached
+from remedy.formats.container.command import start_of
+from remedy.formats.container.inspect import Container
 
 ASCEND = (
     "source /usr/local/Ascend/ascend-toolkit/set_env.sh &&     source /usr/local/Ascend/nnal/atb/set_env.sh"

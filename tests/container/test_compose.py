@@ -4,9 +4,9 @@ import random
 import pytest
 import yaml
 
-from remedy.formats.compose import with_settings
-from remedy.formats.container_edits import Ambiguous, Unusable
-from remedy.formats.container_settings import Device, Gpus, Limit, Mount, Settings, parse_host
+from remedy.formats.container.compose import with_settings
+from remedy.formats.container.edits import Ambiguous, Unusable
+from remedy.formats.container.settings import Device, Gpus, Limit, Mount, Settings, parse_host
 
 NPU = Settings(devices={"/dev/npu": Device.parse("/dev/npu")})
 SHM = Settings(shm_size=2**34)

@@ -3,9 +3,9 @@ import subprocess
 
 import pytest
 
-from remedy.formats.container_edits import Ambiguous, Unusable
-from remedy.formats.container_settings import Device, Gpus, Limit, Mount, Settings, parse_host
-from remedy.formats.docker_run import with_settings
+from remedy.formats.container.docker_run import with_settings
+from remedy.formats.container.edits import Ambiguous, Unusable
+from remedy.formats.container.settings import Device, Gpus, Limit, Mount, Settings, parse_host
 
 NPU = Settings(devices={"/dev/davinci0": Device.parse("/dev/davinci0")})
 SHM = Settings(shm_size=2**34)

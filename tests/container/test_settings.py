@@ -1,9 +1,9 @@
 import pytest
 from pydantic import ValidationError
 
-from remedy.formats.container_activity import Process, at_rest, at_work, parse_processes
-from remedy.formats.container_settings import Device, Gpus, Mount, Settings
-from remedy.resources.container import RESOURCE
+from remedy.formats.container.activity import Process, at_rest, at_work, parse_processes
+from remedy.formats.container.settings import Device, Gpus, Mount, Settings
+from remedy.resources.fixes.container import RESOURCE
 
 ASCEND = Settings(runtime="ascend", env={"ASCEND_VISIBLE_DEVICES": "0-2,5"})
 NVIDIA = Settings(runtime="nvidia", env={"NVIDIA_VISIBLE_DEVICES": "1"})

@@ -5,8 +5,8 @@ import shlex
 
 import pytest
 
-from remedy.formats.container_command import start_of
-from remedy.formats.shell_hooks import first_hook, later_hook
+from remedy.formats.container.command import start_of
+from remedy.formats.shell.hooks import first_hook, later_hook
 
 # In the manner of the distributions' files, conda's block and the vendors' additions.
 USUAL = {

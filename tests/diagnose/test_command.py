@@ -12,8 +12,8 @@ import pytest
 from click.testing import CliRunner
 
 from remedy.cli.diagnose import command
+from remedy.common.errors import InputError
 from remedy.diagnose.catalog import Catalog, shipped_catalog
-from remedy.formats.source import InputError
 
 ERROR = b"gpu1:7:7 [0] NCCL WARN Bootstrap : no socket interface found\n"
 PAGE = (Path(__file__).parents[2] / "docs/diagnose.md").read_text()

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
+from remedy.common.yaml_source import load_yaml
 from remedy.diagnose import diagnose_text
 from remedy.diagnose.catalog import SHIPPED, shipped_catalog
-from remedy.formats.yaml_source import load_yaml
 from tests.diagnose.ranking import causes
 
 CATALOG = shipped_catalog()

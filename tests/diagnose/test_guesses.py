@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
+from remedy.common.errors import InputError
 from remedy.diagnose import diagnose_text
 from remedy.diagnose.catalog import Catalog, shipped_catalog
 from remedy.diagnose.findings import conclude
 from remedy.diagnose.scan import GUESS_LINES, Scan
-from remedy.formats.source import InputError
 
 CATALOG = shipped_catalog()
 UNKNOWN = "[rank3]: fatal: the driver is older than this CUDA build needs"

@@ -2,8 +2,8 @@
 
 import pytest
 
+from remedy.common.errors import InputError
 from remedy.diagnose.catalog import Catalog, shipped_catalog
-from remedy.formats.source import InputError
 from tests.diagnose.ranking import causes
 
 LEANING = [each for each in shipped_catalog().signatures if each.leans]

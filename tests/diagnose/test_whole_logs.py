@@ -4,11 +4,11 @@ import io
 
 import pytest
 
+from remedy.common.errors import InputError
 from remedy.diagnose import diagnose_text
 from remedy.diagnose.catalog import Catalog, shipped_catalog
 from remedy.diagnose.findings import conclude
 from remedy.diagnose.scan import Scan
-from remedy.formats.source import InputError
 from tests.diagnose.ranking import causes, first_cause
 
 

@@ -7,7 +7,7 @@ import select
 
 import pytest
 
-from remedy.engine.crowd import FINISHED, Cohort, Crowd
+from remedy.engine.fleet.scheduler import FINISHED, Cohort, Scheduler
 
 PLAYBOOK = """
 - hosts: nodes
@@ -241,7 +241,7 @@ def test_a_handler_that_was_missed_is_made_up_for(node, remedy):
 
 
 def test_a_failure_stops_the_next_write_and_not_the_one_that_all_have_met_for():
-    cohort = Cohort(Crowd(2), ["quick", "slow"], tolerated=0)
+    cohort = Cohort(Scheduler(2), ["quick", "slow"], tolerated=0)
     for name in cohort.names:
         cohort.reach(name, (1,))
     assert cohort.meet((1,))

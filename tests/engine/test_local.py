@@ -9,10 +9,10 @@ from textwrap import dedent, indent
 import pytest
 
 from lab.slurm import REMEDY, start_with_remedy
-from remedy.engine import this_node
+from remedy.common.errors import InputError
+from remedy.engine.fleet import local as this_node
 from remedy.engine.options import Options
-from remedy.engine.variables import RunVariables
-from remedy.formats.source import InputError
+from remedy.engine.variables.layers import RunVariables
 from remedy.inventory import load_inventory
 from tests.support import Result
 

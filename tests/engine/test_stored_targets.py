@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from msgspec.structs import asdict
 
-from remedy.engine.journal_log import parse_log
+from remedy.engine.journal.log import parse_log
 
 EXAMPLES = Path(__file__).with_name("stored") / "targets-1"
 LABELS = {

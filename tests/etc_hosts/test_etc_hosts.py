@@ -1,7 +1,7 @@
 import pytest
 from pydantic import ValidationError
 
-from remedy.resources.etc_hosts import EtcHosts
+from remedy.resources.fixes.etc_hosts import EtcHosts
 
 MESSY = (
     b"127.0.0.1\tlocalhost node1\r\n127.0.1.1\tNODE1.cluster\r\n::1 localhost Node2\r\n"

@@ -3,7 +3,7 @@ from ipaddress import ip_address
 
 import pytest
 
-from remedy.formats.hosts_file import Table, with_table
+from remedy.formats.config.hosts_file import Table, with_table
 
 WANTED = Table([(ip_address("10.0.0.1"), ["node1.cluster", "node1"])], absent=["old"])
 LINE = b"10.0.0.1 node1.cluster node1\n"

@@ -4,10 +4,10 @@ import struct
 
 import pytest
 
-from remedy.formats import ascend, nvidia
-from remedy.formats.distributions import identify
-from remedy.formats.nccl import picked_interfaces, setting
-from remedy.formats.port_ranges import parse_ports, ports_text
+from remedy.formats.config.distributions import identify
+from remedy.formats.config.nccl import picked_interfaces, setting
+from remedy.formats.config.port_ranges import parse_ports, ports_text
+from remedy.formats.hardware import ascend, nvidia
 
 HEADING = """\
 +------------------------------------------+

@@ -3,7 +3,7 @@
 import pytest
 from pydantic import ValidationError
 
-from remedy.resources.firewall import RESOURCE
+from remedy.resources.fixes.firewall import RESOURCE
 from tests.firewall.support import HCCL, OPENED, PORTS, closed, messages, play
 
 GROUP = f"{HCCL}, group: peers"

@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from remedy.formats.diffs import hunks
+from remedy.common.diffs import hunks
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from remedy.formats.json_source import parse_json
+from remedy.common.json_source import parse_json
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,8 @@ from urllib.parse import quote
 
 import pytest
 
-from remedy.formats.escapes import printable
-from remedy.formats.secrets import is_secret_name, redact, secret_lines
+from remedy.common.escapes import printable
+from remedy.common.masking import is_secret_name, redact, secret_lines
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from remedy.formats.source import InputError, Origin, Text, is_slip, read_text, suggestion, typed
+from remedy.common.errors import InputError, Origin
+from remedy.common.hints import is_slip, suggestion
+from remedy.common.source import Text, read_text, typed
 
 HERE = Origin("site.yml", 3)
 

@@ -2,8 +2,8 @@ import pytest
 
 from remedy.formats.firewall.openings import Openings
 from remedy.node.files import File, FileState
-from remedy.resources.modprobe import Load
-from remedy.resources.mtu import InterfaceMtu
+from remedy.resources.ansible.modprobe import Load
+from remedy.resources.fixes.mtu import InterfaceMtu
 
 
 @pytest.mark.parametrize(

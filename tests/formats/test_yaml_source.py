@@ -3,8 +3,9 @@ import json
 import pytest
 import yaml
 
-from remedy.formats.source import InputError, Text, typed
-from remedy.formats.yaml_source import parse_yaml
+from remedy.common.errors import InputError
+from remedy.common.source import Text, typed
+from remedy.common.yaml_source import parse_yaml
 
 
 def test_scalars_keep_their_spelling_and_line():

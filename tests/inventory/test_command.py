@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from remedy.cli import commands
-from remedy.formats.secrets import MASK
+from remedy.common.masking import MASK
 
 PROJECT = Path(__file__).parents[2]
 

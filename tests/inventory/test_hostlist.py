@@ -2,8 +2,8 @@ import random
 
 import pytest
 
-from remedy.formats.hostlist import expand, fold
-from remedy.formats.source import InputError
+from remedy.common.errors import InputError
+from remedy.common.hostlist import expand, fold
 
 
 @pytest.mark.parametrize(

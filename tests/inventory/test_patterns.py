@@ -1,6 +1,7 @@
 import pytest
 
-from remedy.formats.source import InputError, Origin, Text
+from remedy.common.errors import InputError, Origin
+from remedy.common.source import Text
 
 
 @pytest.fixture

@@ -8,7 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from remedy.formats.source import InputError, Origin, Text
+from remedy.common.errors import InputError, Origin
+from remedy.common.source import Text
 from remedy.inventory import load_inventory, program
 from remedy.inventory.ini_values import words
 

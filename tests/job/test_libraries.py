@@ -4,9 +4,9 @@ import random
 
 import pytest
 
-from remedy.formats.nccl import with_setting
-from remedy.formats.no_proxy import bypasses, entries_of
-from remedy.formats.port_ranges import ports_text
+from remedy.formats.config.nccl import with_setting
+from remedy.formats.config.no_proxy import bypasses, entries_of
+from remedy.formats.config.port_ranges import ports_text
 from remedy.job.libraries import Surroundings, choose, hccl_ports
 from remedy.job.mends import IFNAME, mended, mends, spelling
 from remedy.job.namespace import Held, Namespace

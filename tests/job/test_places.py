@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from remedy.formats.container_inspect import Container
+from remedy.formats.container.inspect import Container
 from remedy.job import probe
 from remedy.job.containers import roster
 

@@ -3,11 +3,11 @@ from typing import ClassVar, Literal
 import pytest
 from pydantic import BaseModel, ConfigDict, model_validator
 
-from remedy.formats.source import InputError, Origin
-from remedy.formats.yaml_source import parse_yaml
+from remedy.common.errors import InputError, Origin
+from remedy.common.yaml_source import parse_yaml
 from remedy.playbook.arguments import bind, check_arguments
 from remedy.playbook.plays import Task
-from remedy.playbook.scope import Scope
+from remedy.playbook.templating.scope import Scope
 from remedy.resources.base import Resource
 
 

@@ -6,10 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from remedy.formats.source import InputError, Origin, Text
-from remedy.formats.yaml_source import load_yaml
+from remedy.common.errors import InputError, Origin
+from remedy.common.source import Text
+from remedy.common.yaml_source import load_yaml
 from remedy.playbook.key_value import parse_pairs
-from remedy.playbook.scope import Scope
+from remedy.playbook.templating.scope import Scope
 
 FOLDER = Path(__file__).parent / "expressions"
 CASES = [json.loads(line) for line in (FOLDER / "cases.jsonl").read_text().splitlines()]

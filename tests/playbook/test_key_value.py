@@ -3,10 +3,11 @@ import random
 
 import pytest
 
-from remedy.formats.source import InputError, Origin, Text
+from remedy.common.errors import InputError, Origin
+from remedy.common.source import Text
 from remedy.playbook.extra_vars import parse_extra_vars
 from remedy.playbook.key_value import parse_free_form, parse_pairs
-from remedy.playbook.scope import Scope
+from remedy.playbook.templating.scope import Scope
 
 PIECES = [
     "a",

@@ -4,13 +4,14 @@ import json
 
 import pytest
 
-from remedy.engine.fleet import Fleet
+from remedy.common.errors import InputError, Origin
+from remedy.common.source import Text
+from remedy.common.yaml_source import parse_yaml
+from remedy.engine.fleet.fleet import Fleet
 from remedy.engine.options import Options
 from remedy.engine.run import cast_plays
-from remedy.formats.source import InputError, Origin, Text
-from remedy.formats.yaml_source import parse_yaml
 from remedy.inventory import load_inventory
-from remedy.playbook.scope import Scope
+from remedy.playbook.templating.scope import Scope
 from tests.resources.plays import messages, play, statuses
 
 

@@ -2,13 +2,13 @@ from pathlib import Path
 
 import pytest
 
-from remedy.engine.handlers import answering
-from remedy.formats.source import InputError
+from remedy.common.errors import InputError
+from remedy.engine.play.handlers import answering
 from remedy.playbook.arguments import bind
 from remedy.playbook.loader import load_playbook
 from remedy.playbook.plays import Guarded, Meta, Task, walk
-from remedy.playbook.scope import Scope
 from remedy.playbook.tags import is_selected
+from remedy.playbook.templating.scope import Scope
 from remedy.shipped import playbook_names
 
 

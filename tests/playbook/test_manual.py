@@ -2,8 +2,8 @@ import re
 from pathlib import Path
 
 from remedy.playbook import keywords
-from remedy.playbook.filters import FILTERS
-from remedy.playbook.lookups import LOOKUPS
+from remedy.playbook.templating.filters import FILTERS
+from remedy.playbook.templating.lookups import LOOKUPS
 from remedy.playbook.validation import field_names
 
 PAGE = (Path(__file__).parents[2] / "docs" / "playbooks.md").read_text()

@@ -6,8 +6,9 @@ import random
 
 import pytest
 
-from remedy.formats.source import InputError
-from remedy.playbook import context, templating
+from remedy.common.errors import InputError
+from remedy.playbook import context
+from remedy.playbook.templating import compiler
 
 TASKS = [
     ("- debgu: msg=x", "3: there is no resource 'debgu'; did you mean 'debug'?"),
@@ -131,7 +132,7 @@ def test_a_hint(load, playbook, hint):
 
 @pytest.mark.parametrize("key", ["when", "name"])
 def test_a_template_is_bounded(load, monkeypatch, key):
-    monkeypatch.setattr(templating, "MAX_TOKENS", 50)
+    monkeypatch.setattr(compiler, "MAX_TOKENS", 50)
     long = "[" + "7," * 30 + "]"
     task = json.dumps({"debug": {}, key: long if key == "when" else f"{{{{ {long} }}}}"})
     assert "more than the limit of 50 tokens" in refusal(load, f"- {{hosts: a, tasks: [{task}]}}")

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from remedy.formats.source import InputError, Origin, Text
-from remedy.formats.yaml_source import parse_yaml
-from remedy.node.errors import Undetermined
-from remedy.playbook.scope import Scope
+from remedy.common.errors import InputError, Origin, Undetermined
+from remedy.common.source import Text
+from remedy.common.yaml_source import parse_yaml
+from remedy.playbook.templating.scope import Scope
 
 
 def text(source):
@@ -202,7 +202,7 @@ def test_threads_do_not_see_each_others_values():
 
 def test_jinja_is_not_imported_for_bare_names():
     program = (
-        "import sys, remedy.playbook.loader as l; from remedy.playbook.scope import Scope;"
+        "import sys, remedy.playbook.loader as l; from remedy.playbook.templating.scope import Scope;"
         "print(Scope([{'a': 1}]).value(l.Text('{{ a }}', l.Origin('f'))), 'jinja2' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "1 False\n"

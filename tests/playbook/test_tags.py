@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from remedy.formats.source import Origin
+from remedy.common.errors import Origin
 from remedy.playbook.plays import Entry
 from remedy.playbook.tags import is_selected
 

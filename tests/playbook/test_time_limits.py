@@ -8,13 +8,13 @@ import time
 
 import pytest
 
-from remedy.formats import backtracking
-from remedy.formats.backtracking import is_quick
-from remedy.formats.source import InputError, Origin, Text
-from remedy.node import time_limits
-from remedy.node.time_limits import limits
-from remedy.playbook import filters
-from remedy.playbook.scope import Scope
+from remedy.common import backtracking, time_limits
+from remedy.common.backtracking import is_quick
+from remedy.common.errors import InputError, Origin
+from remedy.common.source import Text
+from remedy.common.time_limits import limits
+from remedy.playbook.templating import filters
+from remedy.playbook.templating.scope import Scope
 from tests.resources.plays import messages, play, statuses
 
 LOOPS = "{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}"

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 import remedy
-from remedy.formats.container_activity import AGENT
-from remedy.formats.source import InputError
+from remedy.common.errors import InputError
+from remedy.formats.container.activity import AGENT
 
 HOSTS = """
 [gpu]

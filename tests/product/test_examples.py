@@ -15,11 +15,11 @@ from jsonschema import Draft7Validator
 import remedy
 from lab.machine import PROJECT
 from remedy.cli import commands
+from remedy.common.errors import InputError
 from remedy.diagnose.catalog import Catalog
 from remedy.diagnose.model import SignatureFile
-from remedy.engine.fleet import Fleet
+from remedy.engine.fleet.fleet import Fleet
 from remedy.engine.options import Options
-from remedy.formats.source import InputError
 from remedy.inventory import load_inventory
 from remedy.playbook.loader import load_playbook
 from remedy.playbook.plays import walk

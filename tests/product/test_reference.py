@@ -7,7 +7,7 @@ import yaml
 from jsonschema import Draft7Validator
 
 from lab.machine import PROJECT
-from remedy.formats.source import InputError
+from remedy.common.errors import InputError
 from remedy.playbook.loader import load_playbook
 from remedy.reference.markdown import COMMAND, reference_files
 from remedy.reference.pages import resource_page

@@ -5,9 +5,9 @@ from collections import Counter
 
 import pytest
 
+from remedy.common.diffs import hunks
 from remedy.engine.results import ChangeReport, HostReport, TaskReport
-from remedy.formats import shell_runtime
-from remedy.formats.diffs import hunks
+from remedy.formats.shell import runtime as shell_runtime
 from remedy.playbook.loader import load_playbook
 from remedy.playbook.plays import Task, walk
 from remedy.playbook.titles import title_of

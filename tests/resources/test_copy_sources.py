@@ -2,8 +2,8 @@
 
 import pytest
 
+from remedy.common.errors import InputError
 from remedy.engine.operations import load_playbooks
-from remedy.formats.source import InputError
 from tests.resources.plays import messages, play, statuses
 
 VAULT = "$ANSIBLE_VAULT;1.1;AES256\n3132333435\n"

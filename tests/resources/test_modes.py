@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from remedy.formats.modes import apply_mode, is_mode
+from remedy.formats.config.modes import apply_mode, is_mode
 
 
 def _symbolic(chance):

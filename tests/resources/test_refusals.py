@@ -2,8 +2,8 @@
 
 import pytest
 
+from remedy.common.errors import InputError
 from remedy.engine.operations import load_playbooks
-from remedy.formats.source import InputError
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from remedy.formats.lines import (
+from remedy.formats.config.lines import (
     MarkerError,
     Place,
     replaced,

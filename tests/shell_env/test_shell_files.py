@@ -7,7 +7,7 @@ import subprocess
 import pytest
 from pydantic import ValidationError
 
-from remedy.formats.shell_hooks import (
+from remedy.formats.shell.hooks import (
     first_hook,
     later_hook,
     with_first,
@@ -15,9 +15,9 @@ from remedy.formats.shell_hooks import (
     with_last,
     without_hooks,
 )
-from remedy.formats.shell_runtime import TRIAL, script_runs
-from remedy.formats.shell_settings import Script, Settings, Variable, parse, render
-from remedy.resources.shell_env import ShellEnv
+from remedy.formats.shell.runtime import TRIAL, script_runs
+from remedy.formats.shell.settings import Script, Settings, Variable, parse, render
+from remedy.resources.fixes.shell_env import ShellEnv
 
 FIRST, LAST = first_hook("F"), later_hook("m")
 HOOK_CASES = {

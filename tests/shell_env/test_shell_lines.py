@@ -6,10 +6,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from remedy.formats.shell_lines import mended, mended_for_pam, restored, restored_for_pam
-from remedy.formats.shell_settings import Settings, Variable
-from remedy.node.errors import TaskError
-from remedy.resources.shell_env.limits import refuse_values_by_node
+from remedy.common.errors import TaskError
+from remedy.formats.shell.lines import mended, mended_for_pam, restored, restored_for_pam
+from remedy.formats.shell.settings import Settings, Variable
+from remedy.resources.fixes.shell_env.limits import refuse_values_by_node
 
 CASES = [
     ("export X=old", "new", 'export X="${X-new}"'),

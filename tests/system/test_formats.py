@@ -2,8 +2,8 @@ import random
 
 import pytest
 
-from remedy.formats import limits_conf, module_conf, sysctl_conf
-from remedy.formats.requirements import Environment, lines_of, requirement_of, split_names
+from remedy.formats.config import limits_conf, module_conf, sysctl_conf
+from remedy.formats.config.requirements import Environment, lines_of, requirement_of, split_names
 
 
 @pytest.mark.parametrize(

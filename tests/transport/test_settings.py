@@ -7,7 +7,8 @@ import subprocess
 
 import pytest
 
-from remedy.formats.source import InputError, Origin, Text
+from remedy.common.errors import InputError, Origin
+from remedy.common.source import Text
 from remedy.transport.connections import ConnectionOptions, Connections
 from remedy.transport.settings import host_settings
 from remedy.transport.ssh import config, known_hosts

@@ -8,7 +8,7 @@ import struct
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from remedy.formats.netlink import attributes_in, records
+from remedy.formats.hardware.netlink import attributes_in, records
 
 NETFILTER = 12
 _SUBSYSTEM, _ERROR, _DUMP = 10 << 8, 2, 0x301

@@ -6,11 +6,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from remedy.common.values import PartlyCompared
 from remedy.formats.firewall.regions import Box, Region
 from remedy.formats.firewall.rules import ALL, ANY, PUBLISHED, Rule
 from remedy.formats.firewall.spans import ALL_PORTS, ANYONE, FAMILIES, Spans, blocks, port_words
 from remedy.formats.firewall.walk import Walk
-from remedy.formats.values import PartlyCompared
 
 _WHOLE_FAMILIES = {"0.0.0.0/0": "anyone on IPv4", "::/0": "anyone on IPv6"}
 

@@ -12,7 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 from pydantic import Field
 
-from remedy.node.errors import TaskError
+from remedy.common.errors import TaskError
 from remedy.node.files import digest_of
 from remedy.node.outcomes import Edit, Planned, Result
 from remedy.node.paths import Attributes, NodePath

@@ -6,7 +6,7 @@ import posixpath
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from remedy.node.errors import CannotTell
+from remedy.common.errors import CannotTell
 from remedy.node.files import File
 from remedy.node.paths import NodePath
 from remedy.node.reads import Matches, Read

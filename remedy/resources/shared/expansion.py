@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from remedy.node.errors import TaskError
+from remedy.common.errors import TaskError
 from remedy.node.reads import Account, Command, Identity
 from remedy.node.view import View
 

@@ -11,8 +11,8 @@ from typing import Annotated, Any, Self
 from msgspec.structs import replace
 from pydantic import AfterValidator, AliasChoices, Field, model_validator
 
-from remedy.formats.modes import apply_mode, is_mode
-from remedy.node.errors import TaskError
+from remedy.common.errors import TaskError
+from remedy.formats.config.modes import apply_mode, is_mode
 from remedy.node.files import FileState
 from remedy.node.outcomes import Edit, Note, Planned, Result
 from remedy.node.paths import Attributes, NodePath

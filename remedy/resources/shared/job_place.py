@@ -8,8 +8,8 @@ from typing import Annotated, Any, ClassVar
 from msgspec.structs import replace
 from pydantic import Field, StringConstraints
 
+from remedy.common.errors import TaskError
 from remedy.facts.shell import SSH_VARIABLES, shell_reads, ssh_command
-from remedy.node.errors import TaskError
 from remedy.node.reads import Command, Program, Ran, Read
 from remedy.node.view import View
 from remedy.resources.base import Resource

@@ -9,9 +9,9 @@ from typing import Any, ClassVar, Literal
 from msgspec import Struct
 from pydantic import ValidationError
 
+from remedy.common.errors import TaskError
 from remedy.job.settings import settings_of
 from remedy.job.site import Site, first_reads, site_of
-from remedy.node.errors import TaskError
 from remedy.node.outcomes import Finding, Note, Planned, Problem, Result
 from remedy.node.reads import Read
 from remedy.node.view import View

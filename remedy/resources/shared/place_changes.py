@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from ipaddress import ip_address
 from typing import Any
 
-from remedy.formats.hosts_file import Table, addresses_by_name, is_own_name, with_table
+from remedy.formats.config.hosts_file import Table, addresses_by_name, is_own_name, with_table
 from remedy.job.containers import Trainer
 from remedy.job.kit import kit_for
 from remedy.job.namespace import family
@@ -19,11 +19,11 @@ from remedy.node.outcomes import Edit, Problem
 from remedy.node.paths import Attributes, NodePath
 from remedy.node.reads import bytes_of, text_of
 from remedy.node.view import View
-from remedy.resources.container.files import ContainerFile
-from remedy.resources.container.resource import ContainerResource
-from remedy.resources.etc_hosts import EtcHosts
+from remedy.resources.fixes.container.files import ContainerFile
+from remedy.resources.fixes.container.resource import ContainerResource
+from remedy.resources.fixes.etc_hosts import EtcHosts
+from remedy.resources.fixes.shell_env.resource import ShellEnv
 from remedy.resources.shared.job_resource import Cure
-from remedy.resources.shell_env.resource import ShellEnv
 
 
 def change_container(node: View, site: Site, trainer: Trainer, **settings: Any) -> ContainerResource:

@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 
 from pydantic import Field
 
-from remedy.node.errors import TaskError
+from remedy.common.errors import TaskError
 from remedy.node.files import File
 from remedy.node.outcomes import Action, Planned, Result
 from remedy.node.paths import NodePath

@@ -4,19 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from remedy.common.errors import LeftOut, TaskError
 from remedy.facts.address import group_addresses
 from remedy.facts.shell_trace import origin_of_variable
-from remedy.formats.nccl import with_setting
-from remedy.formats.port_ranges import ports_text
+from remedy.formats.config.nccl import with_setting
+from remedy.formats.config.port_ranges import ports_text
 from remedy.job.flaws import Entries, Flaw, Mend, Move, Opening
 from remedy.job.libraries import NCCL_IFNAME
 from remedy.job.rehearsal import rehearsal_before
 from remedy.job.site import Site
-from remedy.node.errors import LeftOut, TaskError
 from remedy.node.outcomes import Finding, Note
 from remedy.node.paths import AS_FOUND, Attributes, NodePath
 from remedy.node.view import View
-from remedy.resources.firewall.resource import Firewall
+from remedy.resources.fixes.firewall.resource import Firewall
 from remedy.resources.shared.job_resource import Cure, JobResource, Lack
 from remedy.resources.shared.place_changes import change_container, set_names, set_variables
 

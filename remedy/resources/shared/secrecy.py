@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from functools import lru_cache
 
-from remedy.formats.secrets import NO_LOG_REFUSAL, secret_lines
-from remedy.node.errors import TaskError
+from remedy.common.errors import TaskError
+from remedy.common.masking import NO_LOG_REFUSAL, secret_lines
 from remedy.node.files import MAX_DIFFED, digest_of
 from remedy.node.paths import NodePath
 from remedy.node.reads import text_of

@@ -12,8 +12,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from remedy.formats.source import ENCRYPTED, VAULT_HEADER, InputError
-from remedy.node.errors import TaskError
+from remedy.common.errors import InputError, TaskError
+from remedy.common.source import ENCRYPTED, VAULT_HEADER
 from remedy.node.files import MAX_TREE, Kind
 from remedy.node.paths import NodePath
 from remedy.resources.shared.delivery import Parcel

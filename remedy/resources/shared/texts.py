@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from remedy.formats.lines import flaw_of, line_with_lone_cr
-from remedy.node.errors import TaskError
+from remedy.common.errors import TaskError
+from remedy.formats.config.lines import flaw_of, line_with_lone_cr
 from remedy.node.paths import NodePath
 
 

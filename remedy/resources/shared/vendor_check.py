@@ -8,10 +8,10 @@ from typing import Any, ClassVar, NamedTuple, TypeVar, cast
 
 from pydantic import Field
 
+from remedy.common.errors import TaskError, Undetermined
+from remedy.common.hostlist import fold
 from remedy.facts.survey import survey, trouble_lines
-from remedy.formats.hostlist import fold
 from remedy.job.flaws import odd_ones
-from remedy.node.errors import TaskError, Undetermined
 from remedy.node.outcomes import Note, Planned, Problem, Result
 from remedy.node.view import View
 from remedy.resources.base import Resource

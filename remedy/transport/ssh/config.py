@@ -14,8 +14,8 @@ import threading
 from collections.abc import Hashable, Iterable, Mapping
 from pathlib import Path
 
-from remedy.formats.source import InputError
-from remedy.formats.values import PartlyCompared
+from remedy.common.errors import InputError
+from remedy.common.values import PartlyCompared
 from remedy.transport.ssh.patterns import has_wildcard, matches
 from remedy.transport.stream import last_words
 

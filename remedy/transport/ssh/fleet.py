@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct, field
 
-from remedy.formats.source import InputError
+from remedy.common.errors import InputError
 from remedy.transport.settings import ConnectionOptions, HostSettings, UnknownKey
 from remedy.transport.ssh.config import Route, SshConfig
 from remedy.transport.ssh.known_hosts import fingerprint

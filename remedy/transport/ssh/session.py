@@ -13,7 +13,7 @@ from collections.abc import Callable, Sequence
 import fabric
 import paramiko
 
-from remedy.formats.logind import keeping_segments
+from remedy.formats.shell.logind import keeping_segments
 from remedy.transport.shell import CHUNK, Command
 from remedy.transport.ssh.auth import Authentication
 from remedy.transport.ssh.config import Route

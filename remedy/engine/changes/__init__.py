@@ -1,0 +1,1 @@
+"""From planned edits to verified changes."""

@@ -1,0 +1,1 @@
+"""The nodes of a run together: scheduler, cohorts, peers and links."""

@@ -1,0 +1,1 @@
+"""The record of changes on each node: writing, history, recovery and rollback."""

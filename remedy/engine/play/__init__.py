@@ -1,0 +1,1 @@
+"""One node's way through a play: steps, tasks, rendering, prefetching and handlers."""

@@ -1,0 +1,111 @@
+"""A task as one host has it: its loop unrolled, its condition judged, its parameters rendered."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from msgspec import Struct
+
+from remedy.common.errors import InputError, Origin, TaskError
+from remedy.common.source import BOOLEANS, origin_of
+from remedy.node.reads import LOGIN
+from remedy.node.view import View
+from remedy.playbook.plays import Entry, Loop, Play
+from remedy.playbook.templating.scope import Scope
+from remedy.resources.base import Resource
+
+
+class Bound(Struct, frozen=True):
+    """One item of a task's loop. Without a resource, it has an error or its `when` is false."""
+
+    scope: Scope
+    loop_values: Mapping[str, object]
+    resource: Resource | None = None
+    view: View | None = None
+    error: InputError | None = None
+
+
+def flag(scope: Scope, written: object, origin: Origin) -> bool:
+    value = scope.value(written) if written is not None else False
+    if isinstance(value, str) and value.lower() in BOOLEANS:
+        return BOOLEANS[value.lower()]
+    if value in (None, 0, 1):
+        return bool(value)
+    raise InputError(f"expected true or false, found {value!r:.60}", origin_of(written) or origin)
+
+
+def becomes(entry: Entry, scope: Scope, default: bool | None) -> bool:
+    """`default` is the command line's word: True for `-b`, False for `--no-become`."""
+    if default is False:
+        return False
+    if "ansible_become" in scope:
+        return flag(scope, scope["ansible_become"], entry.origin)
+    return bool(default) if entry.become is None else flag(scope, entry.become, entry.origin)
+
+
+def acting_user(entry: Entry, scope: Scope, default: bool | None, agent_became: bool) -> str | None:
+    if not becomes(entry, scope, default):
+        return LOGIN if agent_became else None
+    if not agent_became:
+        raise TaskError("become is first known here, after connecting; say `become: true` on the play")
+    user = scope.get("ansible_become_user") or scope.value(entry.become_user) or "root"
+    return None if user == "root" else str(user)
+
+
+def gathering_user(play: Play, scope: Scope, default: bool | None) -> str:
+    """Whom Ansible would gather the play's facts as."""
+    user = acting_user(play.keywords, scope, default, agent_became=True) if play.keywords else LOGIN
+    return user or "root"
+
+
+def environment_of(entry: Entry, scope: Scope) -> dict[str, str]:
+    environment: dict[str, str] = {}
+    for written in entry.environment:
+        values = scope.argument(written)
+        if not isinstance(values, Mapping):
+            raise InputError("environment must be a mapping", origin_of(written) or entry.origin)
+        environment |= {str(name): "" if value is None else str(value) for name, value in values.items()}
+    return environment
+
+
+def loop_values(entry: Entry, scope: Scope) -> Iterator[Mapping[str, object]]:
+    """The variables that each turn adds: one empty mapping where there is no loop."""
+    loop = entry.loop
+    if loop is None:
+        yield {}
+        return
+    items = _items(loop, scope, entry.origin)
+    for index, item in enumerate(items):
+        values = {loop.variable: item, "ansible_loop_var": loop.variable}
+        if loop.index_variable:
+            values |= {loop.index_variable: index, "ansible_index_var": loop.index_variable}
+        if loop.extended:
+            values["ansible_loop"] = _extended(items, index)
+        yield values
+
+
+def _items(loop: Loop, scope: Scope, origin: Origin) -> Sequence[object]:
+    items = scope.value(loop.items)
+    if not isinstance(items, list | tuple):
+        if loop.flatten:
+            return [items]
+        raise InputError(f"loop needs a list, found {items!r:.60}", origin_of(loop.items) or origin)
+    if loop.flatten:
+        return [part for item in items for part in (item if isinstance(item, list | tuple) else [item])]
+    return items
+
+
+def _extended(items: Sequence[object], index: int) -> dict[str, object]:
+    left = len(items) - index
+    values: dict[str, object] = {
+        "allitems": items,
+        "length": len(items),
+        "first": index == 0,
+        "last": left == 1,
+    }
+    values |= {"index": index + 1, "index0": index, "revindex": left, "revindex0": left - 1}
+    if index:
+        values["previtem"] = items[index - 1]
+    if left > 1:
+        values["nextitem"] = items[index + 1]
+    return values

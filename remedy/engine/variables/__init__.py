@@ -1,0 +1,1 @@
+"""A host's variables, its peers', and the secrets among them."""

@@ -1,0 +1,121 @@
+"""The one redactor that every report passes, and the search for the values that it must mask."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import cache
+
+from remedy.common.errors import InputError, Interruption, NodeLost, TaskError
+from remedy.common.escapes import printable
+from remedy.common.masking import NO_LOG_REFUSAL, is_secret_name, redact
+from remedy.common.source import Items, Table
+from remedy.engine.results import ChangeReport, HostReport
+from remedy.node.view import Scope
+
+MAX_MESSAGE = 64 * 2**10
+
+
+def leaves(value: object) -> Iterator[str]:
+    if isinstance(value, dict | list | tuple):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from leaves(part)
+    elif isinstance(value, str | int | float) and not isinstance(value, bool):
+        yield str(value)
+
+
+def secrets_within(value: object) -> Iterator[str]:
+    """What a finished value holds under secret-looking names."""
+    if isinstance(value, dict):
+        for name, part in value.items():
+            yield from leaves(part) if is_secret_name(str(name)) else secrets_within(part)
+    elif isinstance(value, list | tuple):
+        for part in value:
+            yield from secrets_within(part)
+
+
+def without_secrets(value: object) -> object:
+    """For the start of a message: after a secret-looking name, the redactor would mask the cause too."""
+    if isinstance(value, dict):
+        return {name: without_secrets(part) for name, part in value.items() if not is_secret_name(str(name))}
+    return list(map(without_secrets, value)) if isinstance(value, list) else value
+
+
+def _written_secrets(value: object) -> list[object]:
+    """The values under secret-looking names, unrendered. A table from a file is searched once a run."""
+    notes = vars(value) if isinstance(value, Table | Items) else {}
+    if "secrets" not in notes:
+        found = []
+        pairs = value.items() if isinstance(value, Mapping) else enumerate(value)  # type: ignore[arg-type]
+        for name, part in pairs:
+            if isinstance(name, str) and is_secret_name(name):
+                found.append(part)
+            elif isinstance(part, Table | Items):
+                found += _written_secrets(part)
+        notes["secrets"] = found
+    secrets: list[object] = notes["secrets"]
+    return secrets
+
+
+def secrets_in(scope: Scope, tables: Iterable[Mapping[str, object]]) -> Iterator[str]:
+    for table in tables:
+        for written in _written_secrets(table):
+            with contextlib.suppress(InputError, Interruption, NodeLost, TaskError):
+                yield from leaves(scope.value(written))
+
+
+class NamesRead(dict[str, object]):
+    """An empty layer of variables that notes which secret-looking names are looked up."""
+
+    def __init__(self) -> None:
+        self._names: set[str] = set()
+
+    def __contains__(self, name: object) -> bool:
+        if isinstance(name, str) and is_secret_name(name):
+            self._names.add(name)
+        return False
+
+    def secrets(self, scope: Scope) -> frozenset[str]:
+        found: set[str] = set()
+        for name in list(self._names):
+            with contextlib.suppress(InputError, Interruption, NodeLost, TaskError):
+                found.update(leaves(scope.get(name)))
+        return frozenset(found)
+
+
+def _hidden(message: str) -> str:
+    return NO_LOG_REFUSAL if NO_LOG_REFUSAL in message else "(hidden by no_log)"
+
+
+def redact_reports(reports: Iterable[HostReport], secrets: Mapping[str, Collection[str]]) -> None:
+    """Every host's report is searched for every host's secrets."""
+    known = frozenset().union(*secrets.values())
+
+    @cache
+    def clean(text: str, *, by_name: bool = True) -> str:
+        return printable(redact(text, known, by_name=by_name))
+
+    def short(text: str) -> str:
+        text = clean(text)
+        return text if len(text) <= MAX_MESSAGE else f"{text[:MAX_MESSAGE]}\n(cut short)"
+
+    for host in reports:
+        host.message = short(host.message)
+        host.notes = [short(note) for note in host.notes]
+        for task in host.tasks:
+            task.name = clean(task.name, by_name=False)
+            task.message = _hidden(task.message) if task.no_log and task.message else short(task.message)
+            task.data = {
+                name: [short(value) for value in values]
+                for name, values in task.data.items()
+                if not task.no_log
+            }
+            shown = task.show_diff and not task.no_log
+            task.changes = [
+                ChangeReport(
+                    "(hidden)" if task.no_log else clean(change.target, by_name=False),
+                    clean(change.diff) if shown else "(hidden)\n",
+                    () if task.no_log else tuple(short(note) for note in change.notes),
+                )
+                for change in task.changes
+            ]

@@ -1,0 +1,1 @@
+"""The system's and the libraries' configuration files."""

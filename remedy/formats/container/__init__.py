@@ -1,0 +1,1 @@
+"""Docker's documents, launch scripts and compose files."""

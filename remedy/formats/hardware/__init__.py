@@ -1,0 +1,1 @@
+"""What accelerators' tools and the kernel say of devices and interfaces."""

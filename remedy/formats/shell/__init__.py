@@ -1,0 +1,1 @@
+"""Shell scripts, start-up files and remedy's own settings file."""

@@ -1,0 +1,1 @@
+"""Jinja as playbooks see it: scopes, filters, tests and lookups."""

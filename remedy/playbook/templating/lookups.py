@@ -1,0 +1,70 @@
+"""`lookup` and `query`: what a template may read on the controller."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+from remedy.common.errors import InputError, Unsupported
+from remedy.common.hints import suggestion
+from remedy.common.source import read_text
+from remedy.playbook.templating.evaluation import UndefinedError, current, settle
+from remedy.playbook.templating.names import JINJA_OPTIONS, builtin_name
+from remedy.playbook.templating.scope import ABSENT, nearest_name
+from remedy.playbook.templating.signatures import misfit, one_of, takes
+
+
+def _env(name: str, default: Any = "") -> Any:
+    return os.environ.get(name, default)
+
+
+def _file(name: str, lstrip: bool = False, rstrip: bool = True) -> str:
+    text = read_text(current.scope.find(name, "files"), current.origin)
+    text = text.lstrip() if lstrip else text
+    return text.rstrip() if rstrip else text
+
+
+@takes(named=("convert_data", *JINJA_OPTIONS))
+def _template(name: str, template_vars: dict[str, Any] | None = None, **options: Any) -> str:
+    options.pop("convert_data", None)  # it has no effect in Ansible either
+    scope = current.scope.over(template_vars or {})
+    return scope.render_file(scope.find(name, "templates"), name, **options)
+
+
+def _vars(name: str, default: Any = ABSENT) -> Any:
+    value = current.scope.resolve(name)
+    if value is ABSENT and default is ABSENT:
+        raise UndefinedError(f"'{name}' is undefined{nearest_name(name, current.scope)}", current.origin)
+    return default if value is ABSENT else value
+
+
+LOOKUPS: dict[str, Callable[..., Any]] = {"env": _env, "file": _file, "template": _template, "vars": _vars}
+
+
+def _query(name: str, /, *terms: Any, errors: str = "strict", **options: Any) -> list[Any]:
+    short = builtin_name(name)
+    if short not in LOOKUPS:
+        raise ValueError(f"the lookup '{name}' is not supported{suggestion(name, LOOKUPS)}")
+    one_of("errors", errors, ("strict", "warn", "ignore"))
+    options.pop("wantlist", None)
+    if options and (cause := misfit(LOOKUPS[short], (), options)):
+        raise ValueError(f"the lookup '{name}' {cause}")
+    try:
+        return [LOOKUPS[short](term, **options) for term in settle(terms)]
+    except InputError as error:
+        if errors == "strict" or isinstance(error, Unsupported):
+            raise
+        return []
+
+
+def _lookup(name: str, /, *terms: Any, wantlist: bool = False, **options: Any) -> Any:
+    found = _query(name, *terms, **options)
+    if wantlist:
+        return found
+    if len(found) > 1:
+        return ",".join(found) if all(isinstance(each, str) for each in found) else found
+    return found[0] if found else None
+
+
+LOOKUP_FUNCTIONS = {"lookup": _lookup, "query": _query, "q": _query}

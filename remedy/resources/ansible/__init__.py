@@ -1,0 +1,1 @@
+"""Resources with the names and parameters of Ansible's modules."""

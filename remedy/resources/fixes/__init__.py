@@ -1,0 +1,1 @@
+"""remedy's own resources, which make a stated setting hold."""

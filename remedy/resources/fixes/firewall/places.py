@@ -1,0 +1,110 @@
+"""What the back ends have in common: a chain of the running firewall as a target."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from remedy.common.diffs import hunks
+from remedy.formats.firewall.openings import Chain, Openings, separate
+from remedy.formats.firewall.rules import Rule, Table
+from remedy.formats.firewall.walk import Walk
+from remedy.node.changes import Target
+from remedy.node.reads import Call, Command, Matches
+from remedy.node.view import View
+from remedy.resources.fixes.firewall.survey import Site, tables
+
+SERVICES = Matches("/etc/systemd/system/*.wants/*")
+_described = lru_cache(16)(Openings.describe)
+_NO_CHAIN = Chain((), Openings(), ())
+
+
+class OwnRules(Target[Openings], frozen=True):
+    """The journal knows remedy's rules and not their places, so a change to other rules is no conflict."""
+
+    def describe(self, state: Openings) -> str:
+        return _described(state)
+
+
+class Place(OwnRules, frozen=True):
+    tool: str
+    family: str
+    table: str
+    chain: str
+
+    @property
+    def site(self) -> Site:
+        return Site(self.tool, self.family, self.table)
+
+    @property
+    def tag_suffix(self) -> str:
+        return ""
+
+    def found(self, node: View) -> Chain:
+        table = tables(node).get(self.site)
+        if table is None:
+            return _NO_CHAIN
+        return node.derive((self, "found"), lambda: self.separate(node, table))
+
+    def separate(self, node: View, table: Table) -> Chain:
+        return by_comment(table, self.chain)
+
+    def observe(self, node: View) -> Openings:
+        return self.found(node).openings
+
+    def place_for(self, node: View, walk: Walk) -> int:
+        return self.found(node).place_in(self.chain, walk)
+
+    def diff(self, before: Openings, after: Openings) -> str:
+        old, new = self.describe(before), self.describe(after)
+        if old != new:
+            return hunks(old, new)
+        dead = Openings.of(opening for opening in before if opening not in after.each)
+        return hunks(
+            self.describe(dead).replace("\n", ", behind a rule that blocks it\n"), self.describe(dead)
+        )
+
+    def undo_diff(self, node: View, found: Any, recorded: Any, journal: str) -> str:
+        return hunks(found, recorded if found != recorded else found.replace("\n", ", at its former place\n"))
+
+
+class Layer(NamedTuple):
+    """A program that keeps rules in a table, and the sets of places at which to try an opening, in order."""
+
+    options: Callable[[Walk], Sequence[Sequence[Place]]]
+    alone: Mapping[str, Sequence[Rule]] = {}  # chains as they would be if no other program had touched them
+
+
+class Kept(NamedTuple):
+    """The openings of a place are in the node's own configuration."""
+
+    place: Place
+    caveat: str = ""
+
+
+Live = Mapping[Place, Openings]  # the task's share of each place's openings
+
+
+@lru_cache(64)
+def by_comment(table: Table, chain: str) -> Chain:
+    return separate(table.chains.get(chain, ()), table.peers)
+
+
+@lru_cache(64)
+def chains_with_tags(table: Table) -> list[str]:
+    return [name for name, rules in table.chains.items() if any(rule.comment and rule.tags for rule in rules)]
+
+
+def script(text: str, *arguments: str, stdin: str = "", timeout: float = 120) -> Call:
+    return Command(("sh", "-c", text, "sh", *arguments), stdin=stdin, timeout=timeout).expecting(0)
+
+
+def cause_of(state: Openings) -> tuple[str, ...]:
+    return (f"blocked by {state.cause}",) if state.cause else ()
+
+
+def unless_enabled(node: View, service: str, path: str) -> str:
+    if any(link.endswith(f"/{service}.service") for link in node.get(SERVICES)):
+        return ""
+    return f"until reboot, unless something loads {path}: the service {service} is not enabled"

@@ -1,0 +1,106 @@
+"""What settings ask of a shell's variables, and where a shell falls short of it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
+
+from remedy.facts.shell import PRINT_ENVIRONMENT, printed_environment, session_command
+from remedy.formats.shell import settings as shell_settings
+from remedy.formats.shell.runtime import TRIAL, ScriptRun, script_runs
+from remedy.formats.shell.settings import Script, Settings, Variable
+from remedy.node.paths import account_of
+from remedy.node.reads import Command
+from remedy.resources.fixes.shell_env.places import Home, Place, System
+from remedy.resources.fixes.shell_env.trials import Started, Trial
+
+SHOWN = 80
+
+
+class Fault(NamedTuple):
+    of: Variable | Script
+    name: str | None  # the variable's; None where the shell never got to the hook
+    message: str
+    only_order: bool = False
+
+
+def rehearsal(place: Place, settings: Settings) -> Command:
+    """Runs the file that is planned in a bare shell. It goes by standard input, as a value may be secret."""
+    code = f"{shell_settings.render(settings, place.memory)}{PRINT_ENVIRONMENT}\n"
+    timeout = sum(script.timeout for script in settings.scripts) + 30
+    return session_command(place.node, place.user, ("sh",), env={TRIAL: "1"}, stdin=code, timeout=timeout)
+
+
+def rehearsed(place: Place, settings: Settings) -> dict[Script, ScriptRun | None]:
+    if not settings.scripts:
+        return {}
+    variables = printed_environment(place.node.get(rehearsal(place, settings)))
+    return runs_of(place, settings.scripts, variables or {})
+
+
+def runs_of(
+    place: Place, scripts: Iterable[Script], variables: Mapping[str, str]
+) -> dict[Script, ScriptRun | None]:
+    home, runs = account_of(place.node, place.user).home, script_runs(variables)
+    return {each: runs.get(home + each.path[1:] if each.path[0] == "~" else each.path) for each in scripts}
+
+
+def held_by(run: ScriptRun) -> list[Variable]:
+    """A script's paths and list entries. Its other values are defaults, which a later line may tune."""
+    return [
+        *(Variable(name, value) for name, value in run.values.items() if value.startswith("/")),
+        *(Variable(name, tuple(entries)) for name, entries in run.entries.items()),
+    ]
+
+
+def faults_in(place: Place, own: Settings, shells: Started) -> list[tuple[Trial, Fault]]:
+    return [(trial, fault) for trial in shells for fault in _faults(place, own, trial, shells[trial])]
+
+
+def _faults(place: Place, own: Settings, trial: Trial, variables: Mapping[str, str]) -> Iterator[Fault]:
+    settings, runs = place.settings(), list(script_runs(variables).values())
+    # What a task says of one account goes before what another says of all.
+    personal = Home(place.node, trial.account.name).settings() if isinstance(place, System) else Settings()
+    kept = [*settings.variables, *personal.variables, *(each for run in runs for each in held_by(run))]
+
+    def judge(of: Variable | Script, wish: Variable, *, in_order: bool = True) -> Iterator[Fault]:
+        name, value = wish
+        found = variables.get(name)
+        if not isinstance(value, tuple):
+            if found != value and (trial.is_primary or found is not None):
+                # NAME=value, and last in the message: that is how reports know a secret to mask.
+                yield Fault(of, name, f"{name} is not set" if found is None else f"{name}={found[:SHOWN]!r}")
+            return
+        entries = (found or "").split(":")
+        allowed = {
+            *value,
+            *(at for other, more in kept if other == name and isinstance(more, tuple) for at in more),
+        }
+        if isinstance(of, Script) or isinstance(place, System):
+            allowed |= {f"{trial.account.home}/bin", f"{trial.account.home}/.local/bin"}
+        if missing := [entry for entry in value if entry not in entries]:
+            yield from [Fault(of, name, f"{name} lacks {missing[0]}")] if trial.is_primary else ()
+        elif in_order and (ahead := set(entries[: entries.index(value[0])]) - allowed):
+            yield Fault(of, name, f"{name} has {min(ahead)!r} ahead of {value[0]}", only_order=True)
+
+    for variable in own.variables:
+        if isinstance(variable.value, tuple) or variable.name not in dict(personal.variables):
+            yield from judge(variable, variable)
+    outvoted = {
+        name
+        for name, value in (*settings.variables, *personal.variables, *own.variables)
+        if not isinstance(value, tuple)
+    }
+    for script, run in runs_of(place, own.scripts, variables).items():
+        if script in settings.scripts and run:
+            later = {name for each in runs[runs.index(run) + 1 :] for name in each.values}
+            for wish in held_by(run):
+                yield from judge(script, wish) if wish.name not in outvoted | later else ()
+        elif trial.is_primary:
+            # The start-up files may source it themselves.
+            run = None if script in settings.scripts else rehearsed(place, own)[script]
+            wishes = run and (held_by(run) or list(map(Variable._make, run.values.items())))
+            if not wishes or any(
+                any(judge(script, wish, in_order=False)) for wish in wishes if wish.name not in outvoted
+            ):
+                yield Fault(script, None, f"{script.path} is not read")

@@ -1,0 +1,1 @@
+"""Resources that mend what the rehearsal finds, and write a job's launchers."""

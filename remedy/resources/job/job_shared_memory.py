@@ -1,0 +1,103 @@
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic import Field
+
+from remedy.facts.limits import SHM_SIZE
+from remedy.facts.system import MEMORY, MOUNTS, memory_kib
+from remedy.formats.container.settings import Settings, size_text
+from remedy.job.containers import NOT_NAMED
+from remedy.job.places import is_container_host
+from remedy.job.site import Site
+from remedy.node.changes import Change, Step, Target
+from remedy.node.outcomes import Edit
+from remedy.node.paths import Attributes, NodePath
+from remedy.node.reads import Command, Read
+from remedy.node.view import View
+from remedy.resources.shared.job_resource import Cure, JobResource, Lack
+from remedy.resources.shared.place_changes import change_container
+
+SHM = "/dev/shm"
+ENOUGH = 2**30
+_CAUSE = "shm-too-small"
+_IN_FSTAB = re.compile(r"^([ \t]*[^#\s]\S*[ \t]+/dev/shm/?[ \t]+tmpfs[ \t]+(?:\S*,)?size=)[^,\s]+", re.M)
+
+
+class ShmSize(Target[int], frozen=True):
+    kind = "job_shared_memory.size"
+
+    @property
+    def label(self) -> str:
+        return f"mount {SHM}"
+
+    def observe(self, node: View) -> int:
+        return node.get(SHM_SIZE)
+
+    def describe(self, state: int) -> str:
+        return f"size {size_text(state)}\n"
+
+    def change(self, node: View, before: int, after: int) -> Change:
+        do, undo = (
+            Command(("mount", "-o", f"remount,size={size}", SHM)).expecting() for size in (after, before)
+        )
+        notes = (
+            ()
+            if _IN_FSTAB.search(NodePath(node, "/etc/fstab").text)
+            else ("until reboot, if something shrinks it at boot",)
+        )
+        return Change(steps=(Step(do, undo),), notes=notes)
+
+
+class JobSharedMemory(JobResource):
+    """```yaml
+    - name: Jobs have shared memory
+      job_shared_memory: {containers: true}
+    ```
+
+    Makes the node's /dev/shm writable for all, and gives one of under 1 GiB the kernel's usual size, half of
+    the memory.
+    """
+
+    containers: bool = Field(False, description="Also give named training containers `container_shm_size`.")
+
+    def reads(self, node: View) -> Iterator[Read[Any]]:
+        yield from (SHM_SIZE, MEMORY, MOUNTS, NodePath(node, SHM).read)
+
+    def lacks(self, node: View, site: Site) -> Iterator[Lack]:
+        node.load(self.reads(node))
+        folder = NodePath(node, SHM)
+        found = node.get(folder.read).state
+        if found.kind == "directory" and found.mode & 0o003 != 0o003 and site.accounts != ["root"]:
+            message = f"{SHM} has mode {found.mode:04o}, so a job cannot put its segments there"
+            yield Lack(_CAUSE, message, folder.adjust(Attributes(0o1777)))
+        usual = memory_kib(node).get("memtotal", 0) // 2048 * 2**20
+        is_tmpfs = re.search(rf"^\S+ {SHM} tmpfs ", node.get(MOUNTS) or "", re.M)
+        if is_tmpfs and 0 < (size := ShmSize().observe(node)) < min(ENOUGH, usual):
+            message = f"{SHM} has {size_text(size)}, too little for data loaders and collectives"
+            if is_container_host(node):
+                yield Lack(_CAUSE, f"{message}; give the container shm_size", None, "advice")
+            else:
+                yield Lack(_CAUSE, message, _enlarge(node, usual))
+        wanted = site.settings.container_shm_size
+        for trainer in site.roster.trainers if self.containers else ():
+            if trainer.found and trainer.settings.lacking(Settings(shm_size=wanted)):
+                message = f"container {trainer.name} has less than {size_text(wanted)} of {SHM}"
+                if trainer.named:
+                    yield Lack(
+                        _CAUSE, message, [change_container(node, site, trainer, shm_size=size_text(wanted))]
+                    )
+                else:
+                    yield Lack(_CAUSE, f"{message}; {NOT_NAMED}", None, "advice")
+
+
+def _enlarge(node: View, size: int) -> Cure:
+    yield Edit(ShmSize(), size)
+    fstab = NodePath(node, "/etc/fstab")
+    if _IN_FSTAB.search(fstab.text):
+        yield from fstab.write(_IN_FSTAB.sub(r"\g<1>50%", fstab.text))
+
+
+RESOURCE = JobSharedMemory
