@@ -81,7 +81,9 @@ def command(
     scan = Scan(Catalog(signature_files) if signature_files else shipped_catalog())
     unread = read_logs(scan, logs)
     diagnosis = conclude(scan)
-    if unread and not diagnosis.findings:  # the cause may be in what was not read
+    if unread and not any(
+        each.is_open for each in diagnosis.findings
+    ):  # the cause may be in what was not read
         others = f" (and {len(unread) - 1} more)" if len(unread) > 1 else ""
         raise InputError(printable(unread[0]) + others)
     for problem in unread:
@@ -89,7 +91,7 @@ def command(
     report = _Report(scan, unread, sources, as_json)
     if not (fix or sources):
         report.show(diagnosis)
-        sys.exit(CAUSE_FOUND if diagnosis.findings else 0)
+        sys.exit(CAUSE_FOUND if any(each.is_open for each in diagnosis.findings) else 0)
     if "-" in logs:
         _listen_to_terminal(
             asks=fix and not yes, needs_password=fleet["ask_pass"] or fleet["ask_become_pass"]
@@ -114,7 +116,7 @@ class _Report:
         document = {
             "format": 1,
             "findings": [finding.as_json(self.sources) for finding in diagnosis.findings],
-            "notes": [{**note._asdict(), "evidence": [note.evidence._asdict()]} for note in diagnosis.notes],
+            "notes": [note.as_json() for note in diagnosis.notes],
             "unread": self.unread,
         }
         print_json(document | ({"run": run} if run else {}))
@@ -137,6 +139,8 @@ def _listen_to_terminal(*, asks: bool, needs_password: bool) -> None:
 def _on_nodes(
     diagnosis: Diagnosis, report: _Report, *, fix: bool, ask: bool, verbose: int, fleet: dict[str, Any]
 ) -> NoReturn:
+    from msgspec.structs import replace
+
     from remedy.diagnose.confirmation import Candidates, Trial
     from remedy.engine.fleet.fleet import Fleet
     from remedy.engine.no_inventory import falls_back, refuse_to_change
@@ -152,7 +156,7 @@ def _on_nodes(
     with Fleet(open_inventory(report.sources, candidates.folders), options) as nodes:
         nodes.everyone()  # refuses an inventory or limit without a host
         trial = Trial(candidates, nodes, output.progress)
-        diagnosis = diagnosis._replace(findings=trial.run())
+        diagnosis = replace(diagnosis, findings=trial.run())
         fixes = trial.fixes() if fix and not trial.interrupted else None
         if not report.as_json:
             with STATUS_LINE.paused():

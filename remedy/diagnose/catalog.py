@@ -13,34 +13,39 @@ from remedy.common.errors import InputError, Origin
 from remedy.common.hints import suggestion
 from remedy.common.source import origin_of
 from remedy.common.yaml_source import load_yaml
-from remedy.diagnose.guesses import Guesser
-from remedy.diagnose.model import Guess, SignatureFile
+from remedy.diagnose.model import SignatureFile
 from remedy.diagnose.patterns import compile_set
 from remedy.playbook.validation import as_input_error
 
 SHIPPED = Path(__file__).with_name("signatures")
 
+_REMOVED_SECTIONS = {
+    "terms": "delete this section, and write the lines that your programs print as signatures",
+    "guesses": "delete this section, and write the lines that your programs print as signatures",
+}
+_REMOVED_KEYS = {
+    "leans": "delete it, and order the causes in the other signatures' 'possible'",
+    "without": "list patterns for the lines to pass over under 'except'",
+    "until": "name those signatures under 'unless'",
+    "stops": "delete it, or write 'job_error: true'",
+}
+
 
 class Catalog:
-    """Causes by id, signatures and guesses. An entry replaces the one with its id from an earlier file."""
+    """Causes by id, and signatures. An entry replaces the one with its id from an earlier file."""
 
     def __init__(self, own_files: Sequence[Path] = ()) -> None:
         documents = [(path, load_yaml(path)) for path in (*sorted(SHIPPED.glob("*.yml")), *own_files)]
         files = [_validate(path, document) for path, document in documents]
         self.causes = {cause.id: cause for file in files for cause in file.causes}
         by_id = {signature.id: signature for file in files for signature in file.signatures}
-        terms = {term.id: term for file in files for term in file.terms}
         for _, document in documents:
-            _check_references(document, self.causes, by_id, terms)
+            _check_references(document, self.causes, by_id)
         self.signatures = list(by_id.values())
-        guesses = {guess.id: guess for file in files for guess in file.guesses}
         try:
             self.matching = compile_set(signature.pattern for signature in self.signatures)
-            self.guesser = Guesser(list(terms.values()), list(guesses.values()))
         except ValueError as error:
             raise InputError(str(error), Origin(str(documents[-1][0]))) from None
-        for _, document in documents:
-            _check_guesses(document, self.guesser, guesses)
 
 
 @functools.cache
@@ -51,6 +56,10 @@ def shipped_catalog() -> Catalog:
 def _validate(path: Path, document: Any) -> SignatureFile:
     if not isinstance(document, dict):
         raise InputError("expected a mapping with 'signatures' and 'causes'", Origin(str(path), 1))
+    _refuse_removed(document, _REMOVED_SECTIONS)
+    if isinstance(signatures := document.get("signatures"), list):
+        for signature in signatures:
+            _refuse_removed(signature, _REMOVED_KEYS)
     try:
         file = SignatureFile.model_validate(document)
     except ValidationError as error:
@@ -67,27 +76,22 @@ def _validate(path: Path, document: Any) -> SignatureFile:
     return file
 
 
-def _check_guesses(document: Any, guesser: Guesser, guesses: Mapping[str, Guess]) -> None:
-    for entry in document.get("guesses", ()):
-        guess = guesses[entry["id"]]
-        if guess.example == entry["example"] and guess not in guesser.fitting(guess.example.encode()):
-            raise InputError(f"the terms of '{guess.id}' do not fit its example", origin_of(entry["id"]))
+def _refuse_removed(written: object, removed: Mapping[str, str]) -> None:
+    for key in written if isinstance(written, dict) else ():
+        if key in removed:
+            raise InputError(f"signature files no longer have '{key}': {removed[key]}", origin_of(key))
 
 
-def _check_references(
-    document: Any, causes: Collection[str], signatures: Collection[str], terms: Collection[str]
-) -> None:
+def _check_references(document: Any, causes: Collection[str], signatures: Collection[str]) -> None:
     def require(kind: str, names: Iterable[str], known: Collection[str]) -> None:
         for name in names:
             if name not in known:
                 raise InputError(f"no {kind} has the id '{name}'{suggestion(name, known)}", origin_of(name))
 
-    for rule in (*document.get("signatures", ()), *document.get("guesses", ())):
-        require("cause", [*rule.get("causes", ()), *rule.get("leans", ())], causes)
-        require(
-            "signature", [*rule.get("with", ()), *rule.get("unless", ()), *rule.get("until", ())], signatures
-        )
-        require("term", [*rule.get("terms", ()), *rule.get("without", ())], terms)
+    for entry in document.get("signatures", ()):
+        named = [entry.get("likely"), *entry.get("possible", ()), *entry.get("causes", ())]
+        require("cause", filter(None, named), causes)
+        require("signature", [*entry.get("with", ()), *entry.get("unless", ())], signatures)
     for cause in document.get("causes", ()):
         conditions = [playbook["when"] for playbook in cause.get("playbooks", ()) if playbook.get("when")]
         require("signature", conditions, signatures)

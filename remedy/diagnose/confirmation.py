@@ -68,8 +68,8 @@ class Candidates:
         return replace(play, steps=[*steps[:at], *probes, *steps[at:]], variables=variables)
 
     def _from_log(self) -> dict[str, object]:
-        peers = sorted({peer for finding in self.findings for peer in finding.places.peers})
-        ports = sorted({port for finding in self.findings for port in finding.places.ports})
+        peers = sorted({peer for finding in self.findings for peer in finding.endpoints.peers})
+        ports = sorted({port for finding in self.findings for port in finding.endpoints.ports})
         addresses = [peer for peer in peers if parse_address(peer.partition("%")[0])]
         return {
             "log_names": sorted(set(peers).difference(addresses))[:MOST_FROM_LOG],

@@ -4,23 +4,21 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Collection, Sequence
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
-from remedy.diagnose.model import Cause, Guess, Playbook, Rule, Signature
-from remedy.diagnose.places import Places
-from remedy.diagnose.scan import Evidence, Scan, Sighting
+from remedy.diagnose.endpoints import Endpoints
+from remedy.diagnose.model import Cause, Playbook, Signature
+from remedy.diagnose.scan import Evidence, Scan
 from remedy.diagnose.verdicts import Status, Verdict
 
-LIKELY = 70
 MAX_EVIDENCE = 3
-_MAX_SUPPORT = 5  # what further signatures add to the best: many hints never outweigh one plain statement
 _CONDITION_DEPTH = 3  # conditions on conditions; the limit also ends a circle of them
-_GUESSED_PLACES = 4  # a guess that ranks lower is noise
+_JOB_ERROR = "This looks like an error of the job itself. When one rank dies, the others time out or hang up."
 
-Likelihood = Literal["likely", "possible", "guessed", "consequence"]
-R = TypeVar("R", bound=Rule)
+Likelihood = Literal["likely", "possible", "consequence"]
 
 
 class Finding(Struct, frozen=True):
@@ -31,7 +29,7 @@ class Finding(Struct, frozen=True):
     playbook: Playbook | None
     likelihood: Likelihood
     evidence: list[Evidence]
-    places: Places
+    endpoints: Endpoints
     lines: int
     sampled: bool
     verdict: Verdict | None = None  # once it has been tested on the nodes
@@ -63,12 +61,12 @@ class Finding(Struct, frozen=True):
             "title": self.title,
             "likelihood": self.likelihood,
             "why": self.why,
-            "evidence": [evidence._asdict() for evidence in self.evidence],
+            "evidence": [asdict(evidence) for evidence in self.evidence],
             "lines": self.lines,
             "sampled": self.sampled,
-            "hosts": sorted(self.places.hosts),
-            "ranks": sorted(self.places.ranks),
-            "peers": sorted(self.places.peers),
+            "hosts": sorted(self.endpoints.hosts),
+            "ranks": sorted(self.endpoints.ranks),
+            "peers": sorted(self.endpoints.peers),
             "fix": self.fix(inventories),
             "advice": self.advice,
             "playbook": self.playbook and self.playbook.model_dump(exclude={"when"}),
@@ -77,137 +75,108 @@ class Finding(Struct, frozen=True):
         }
 
 
-class Note(NamedTuple):
+class Note(Struct, frozen=True):
     id: str
     text: str
     evidence: Evidence
 
+    def as_json(self) -> dict[str, Any]:
+        return {"id": self.id, "text": self.text, "evidence": [asdict(self.evidence)]}
 
-class Diagnosis(NamedTuple):
+
+class Diagnosis(Struct, frozen=True):
     findings: list[Finding]
     notes: list[Note]
 
 
-class _Backer(NamedTuple):
-    """One signature's or guess's word for a cause."""
-
-    weight: int
-    sighting: Sighting
-    symptom: bool
-    guess: bool = False
-
-
-def _standing(scan: Scan) -> tuple[list[Signature], list[Guess]]:
-    """Those of the sighted rules that nothing else in the logs cancels."""
-    # One rank that went on shows that all of them did, for most ranks print no progress.
-    passed = [
-        each
-        for each in scan.catalog.signatures
-        if each.id in scan.sightings and any(name in scan.sightings for name in each.until)
-    ]
-    sighted = scan.sightings.keys() - {each.id for each in passed if each.id not in scan.relapsed}
-    context = _context(scan.catalog.signatures, sighted)
-    signatures = _in_force(scan.catalog.signatures, sighted, context)
-    signatures = [each for each in signatures if not each.repeated or scan.sightings[each.id].lines > 1]
-    guesses = _in_force(scan.catalog.guesser.guesses, scan.guessed, context)
-    for name in {each.id for each in passed} - {each.id for each in signatures}:
-        knows = scan.sightings[name].pattern.search
-        guesses = [each for each in guesses if not knows(scan.guessed[each.id].evidence.text.encode())]
-    # When one rank dies of its own error, all the others time out.
-    if any(rule.job_error for rule in (*signatures, *guesses)):
-        signatures, guesses = [signature for signature in signatures if not signature.symptom], []
-    if stops := [each.id for each in signatures if each.stops]:
-        above = {name for stop in stops for name in scan.sighted_above[stop]}
-        signatures = [each for each in signatures if not each.symptom or each.id in above]
-        guesses = [each for each in guesses if any(each.id in scan.guessed_above[stop] for stop in stops)]
-    return signatures, guesses
-
-
 def conclude(scan: Scan) -> Diagnosis:
-    signatures, guesses = _standing(scan)
-    notes = [Note(each.id, each.note, scan.sightings[each.id].evidence) for each in signatures if each.note]
-
-    support: dict[str, list[_Backer]] = {}
+    signatures = _standing(scan)
+    support: dict[str, list[Signature]] = {}
     for signature in signatures:
-        for cause, weight in signature.causes.items():
-            support.setdefault(cause, []).append(
-                _Backer(weight, scan.sightings[signature.id], signature.symptom)
-            )
-    stated = {cause for cause, backers in support.items() if not all(each.symptom for each in backers)}
-    has_root = any(_score(support[cause]) >= LIKELY for cause in stated)
-    for guess in [] if has_root or notes else guesses:
-        for cause, weight in guess.causes.items():
-            if cause not in stated:
-                support.setdefault(cause, []).append(
-                    _Backer(weight, scan.guessed[guess.id], True, guess=True)
-                )
-    for backers in support.values():
-        backers.sort(key=lambda backer: (backer.symptom, -backer.weight))
-    ranked = sorted(
-        support, key=lambda cause: (cause not in stated, -_rank(cause, support[cause], signatures))
-    )
-    findings = [_finding(scan, scan.catalog.causes[cause], support[cause], has_root) for cause in ranked]
-    findings[_GUESSED_PLACES:] = [each for each in findings[_GUESSED_PLACES:] if each.likelihood != "guessed"]
+        for cause in signature.causes:
+            support.setdefault(cause, []).append(signature)
+    for cause, backers in support.items():
+        backers.sort(key=lambda signature: _strength(signature, cause))
+
+    job_error = _job_error(scan, signatures)
+    has_root = any(each.points_at(cause) and not each.symptom for cause in support for each in support[cause])
+    ranked = sorted(support, key=lambda cause: _rank(scan, cause, support[cause]))
+    findings = [
+        _finding(scan, scan.catalog.causes[cause], support[cause], has_root or bool(job_error))
+        for cause in ranked
+    ]
+    notes = [Note(each.id, each.note, scan.sightings[each.id].evidence) for each in signatures if each.note]
+    if job_error and not has_root and any(finding.likelihood == "consequence" for finding in findings):
+        notes.append(job_error)
     return Diagnosis(findings, notes)
 
 
-def _context(signatures: Sequence[Signature], sighted: set[str]) -> set[str]:
-    """The signatures that conditions can name. One that is mere context must meet its own conditions."""
-    telling = {each.id for each in signatures if each.causes and each.id in sighted}
-    context = sighted
-    for _ in range(_CONDITION_DEPTH):
-        context = telling | {each.id for each in _in_force(signatures, sighted, context)}
-    return context
-
-
-def _in_force(rules: Sequence[R], sighted: Collection[str], context: Collection[str]) -> list[R]:
-    return [
-        rule
-        for rule in rules
-        if rule.id in sighted
-        and (not rule.with_ or any(each in context for each in rule.with_))
-        and not any(each in context for each in rule.unless)
+def _standing(scan: Scan) -> list[Signature]:
+    """The signatures that were seen and meet their conditions."""
+    seen = [
+        each
+        for each in scan.catalog.signatures
+        if each.id in scan.sightings and not (each.repeated and scan.sightings[each.id].lines < 2)
     ]
+    standing = seen
+    for _ in range(_CONDITION_DEPTH + 1):
+        # A signature that is mere context must meet its own conditions before it is one for others.
+        context = {each.id for each in standing} | {each.id for each in seen if each.causes}
+        standing = [
+            each
+            for each in seen
+            if (not each.with_ or not context.isdisjoint(each.with_)) and context.isdisjoint(each.unless)
+        ]
+    return standing
 
 
-def _score(backers: list[_Backer]) -> float:
-    best, *others = sorted((backer.weight for backer in backers), reverse=True)
-    return best + min(_MAX_SUPPORT, sum(others) / 20)
+def _job_error(scan: Scan, signatures: Sequence[Signature]) -> Note | None:
+    """Programs raise a node's fault as a KeyError or ValueError too, so a line with a cause is none."""
+    known = [scan.sightings[each.id].pattern for each in signatures if each.causes]
+    for signature in signatures:
+        evidence = scan.sightings[signature.id].evidence
+        if signature.job_error and not any(pattern.search(evidence.text.encode()) for pattern in known):
+            return Note("job-error", _JOB_ERROR, evidence)
+    return None
 
 
-def _rank(cause: str, backers: list[_Backer], signatures: Sequence[Signature]) -> float:
-    """The job's surroundings order the possible causes, and never lift one above a likely cause."""
-    score = _score(backers)
-    if score >= LIKELY:
-        return score
-    return min(score + sum(each.leans.get(cause, 0) for each in signatures), LIKELY - 1 + score / LIKELY)
+def _strength(signature: Signature, cause: str) -> tuple[bool, bool, float]:
+    """Sorts the best first: a statement before a symptom, and a likely cause before a possible one."""
+    return signature.symptom, not signature.points_at(cause), -_share(signature, cause)
 
 
-def _likelihood(backers: list[_Backer], has_root: bool) -> Likelihood:
-    known = [backer for backer in backers if not backer.guess]
-    if not known:
-        return "guessed"
-    if has_root and known[0].symptom:
-        return "consequence"
-    return "likely" if _score(known) >= LIKELY else "possible"
+def _share(signature: Signature, cause: str) -> float:
+    """A signature has one vote. Its second cause gets half of what the first does, its third a third..."""
+    causes = signature.causes
+    return 1 / (causes.index(cause) + 1) / sum(1 / place for place in range(1, len(causes) + 1))
 
 
-def _finding(scan: Scan, cause: Cause, backers: list[_Backer], has_root: bool) -> Finding:
-    # The ranks that merely timed out are not where the cause is.
-    sightings = [each.sighting for each in backers if each.symptom == backers[0].symptom]
-    places = Places()
-    for sighting in sightings:
-        places.add(sighting.places)
-    evidence = {sighting.evidence[:2]: sighting.evidence for sighting in sightings}
+def _rank(scan: Scan, cause: str, backers: Sequence[Signature]) -> tuple[object, ...]:
+    votes = sum(_share(each, cause) for each in backers)
+    return *_strength(backers[0], cause), -votes, scan.sightings[backers[0].id].evidence.line
+
+
+def _finding(scan: Scan, cause: Cause, backers: Sequence[Signature], explained: bool) -> Finding:
+    best = backers[0]
+    likelihood: Likelihood = "likely" if best.points_at(cause.id) else "possible"
+    # The ranks that merely timed out are not where the cause is, but they say whom they called.
+    sightings = [scan.sightings[each.id] for each in backers if each.symptom == best.symptom]
+    called = [scan.sightings[each.id].endpoints for each in backers]
+    evidence = {(each.evidence.file, each.evidence.line): each.evidence for each in sightings}
     return Finding(
         cause=cause.id,
         title=cause.title,
         why=cause.why,
         advice=cause.advice,
         playbook=_playbook(cause, scan.sightings),
-        likelihood=_likelihood(backers, has_root),
+        likelihood="consequence" if best.symptom and explained else likelihood,
         evidence=list(evidence.values())[:MAX_EVIDENCE],
-        places=places,
+        endpoints=Endpoints(
+            hosts={host for each in sightings for host in each.endpoints.hosts},
+            ranks={rank for each in sightings for rank in each.endpoints.ranks},
+            peers={peer for each in called for peer in each.peers},
+            ports={port for each in called for port in each.ports},
+        ),
         lines=max(sighting.lines for sighting in sightings),
         sampled=any(sighting.sampled for sighting in sightings),
     )

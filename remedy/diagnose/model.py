@@ -8,6 +8,8 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validat
 
 from remedy.diagnose.patterns import compile_pattern
 
+_LIKELY_WEIGHT = 70
+
 # An id ends up in a command that users paste, so it holds nothing that a shell reads.
 Id = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_-]*$")]
 Sentence = Annotated[str, Field(min_length=1)]
@@ -52,59 +54,55 @@ class Cause(_Entry):
     unseen: Sentence | None = None  # a form of the cause that its tests miss, so that they cannot rule it out
 
 
-class _Wording(_Entry):
+class Signature(_Entry):
+    """A wording, and what a line in it means. One that names no cause is context for the others."""
+
     id: Id
     patterns: list[Pattern] = Field(min_length=1)
+    except_: list[Pattern] = Field(default=[], alias="except")
     example: str
+    likely: Id | None = None
+    possible: list[Id] = []
+    symptom: bool = False
+    job_error: bool = False
+    note: Sentence | None = None
+    with_: list[Id] = Field(default=[], alias="with")
+    unless: list[Id] = []
+    at_end: bool = False
+    ends_traceback: bool = False
+    repeated: bool = False
+    weights: dict[Id, Annotated[int, Field(ge=1, le=100)]] = Field(default={}, alias="causes")
 
     @property
     def pattern(self) -> str:
-        return "|".join(f"(?:{pattern})" for pattern in self.patterns)
+        return _either(self.patterns)
+
+    @property
+    def excepted(self) -> str:
+        return _either(self.except_)
+
+    @property
+    def causes(self) -> list[str]:
+        """The best first."""
+        weighed = sorted(self.weights, key=lambda cause: -self.weights[cause])
+        return list(dict.fromkeys(filter(None, [self.likely, *self.possible, *weighed])))
+
+    def points_at(self, cause: str) -> bool:
+        return cause == self.likely or self.weights.get(cause, 0) >= _LIKELY_WEIGHT
 
     @model_validator(mode="after")
     def _matches_its_example(self) -> Self:
         if not compile_pattern(self.pattern).search(self.example.encode()):
             raise ValueError(f"no pattern of '{self.id}' matches its example")
+        if self.except_ and compile_pattern(self.excepted).search(self.example.encode()):
+            raise ValueError(f"'except' of '{self.id}' matches its example")
         return self
-
-
-class Rule(_Entry):
-    """What a line means, however it was recognised."""
-
-    id: Id
-    causes: dict[Id, Annotated[int, Field(ge=1, le=100)]] = {}
-    job_error: bool = False
-    with_: list[Id] = Field(default=[], alias="with")
-    unless: list[Id] = []
-    without: list[Id] = []  # terms that the line must not hold
-
-
-class Signature(Rule, _Wording):
-    note: Sentence | None = None
-    symptom: bool = False
-    at_end: bool = False
-    repeated: bool = False
-    until: list[Id] = []
-    stops: bool = False
-    leans: dict[Id, Annotated[int, Field(ge=-30, le=30)]] = {}
-
-
-class Term(_Wording):
-    """The many words for one subsystem or one kind of trouble."""
-
-    role: Literal["aside", "remark", "progress", "crash", "stop", "stack"] | None = None
-
-
-class Guess(Rule):
-    """A line near the end of a log that holds all of some terms, in any order."""
-
-    terms: list[Id] = Field(min_length=1)
-    in_remarks: bool = False  # also in a warning, if that is among the log's last words
-    example: str
 
 
 class SignatureFile(_Entry):
     causes: list[Cause] = []
     signatures: list[Signature] = []
-    terms: list[Term] = []
-    guesses: list[Guess] = []
+
+
+def _either(patterns: list[str]) -> str:
+    return "|".join(f"(?:{pattern})" for pattern in patterns)

@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 from msgspec import Struct, field
 
 from remedy.common.escapes import printable
 from remedy.common.masking import redact
 from remedy.diagnose.catalog import Catalog
-from remedy.diagnose.cleanup import without_cleanup_errors
-from remedy.diagnose.model import Guess, Signature
+from remedy.diagnose.endpoints import Endpoints
+from remedy.diagnose.model import Signature
 from remedy.diagnose.patterns import compile_pattern, compile_set
-from remedy.diagnose.places import Places
+from remedy.diagnose.tracebacks import fatal_errors
 
 PIECE = 16 * 1024  # small, because each signature that a piece holds is looked for in it again
 _LONG_PIECE = 8 * PIECE  # within one long line, where each new start costs the automaton its state
@@ -30,10 +30,7 @@ _FIRST_LINES = 4096
 _LINES_A_LOG = 16
 _PIECES_A_LINE = 16
 
-# Guessing reads line by line, so it keeps to each log's last lines, and to fewer when logs are many.
-GUESS_LINES = 200
-_LOGS_GUESSED_IN_FULL = 128
-
+END_LINES = 3
 _CROWD = 4  # signatures in one piece of a line
 
 _COLOUR = re.compile(rb"\x1b\[[0-9;?]{0,32}[A-Za-z]")
@@ -47,7 +44,7 @@ class Readable(Protocol):
     def read(self, size: int, /) -> bytes: ...
 
 
-class Evidence(NamedTuple):
+class Evidence(Struct, frozen=True):
     file: str
     line: int
     text: str
@@ -58,7 +55,7 @@ class Sighting(Struct):
 
     evidence: Evidence
     pattern: Any
-    places: Places = field(default_factory=Places)
+    endpoints: Endpoints = field(default_factory=Endpoints)
     lines: int = 0
     sampled: bool = False
     last: tuple[int, int] = (0, 0)  # log and line
@@ -67,19 +64,9 @@ class Sighting(Struct):
 class Scan:
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
-        self.sightings: dict[str, Sighting] = {}  # by signature, in the order of their first lines
-        self.guessed: dict[str, Sighting] = {}  # by guess
-        self.relapsed: set[str] = set()  # signatures that a log has below its last line of their `until`
-        # By each signature that `stops`: the signatures, and the guesses, that a log has above it.
-        self.sighted_above: defaultdict[str, set[str]] = defaultdict(set)
-        self.guessed_above: defaultdict[str, set[str]] = defaultdict(set)
+        self.sightings: dict[str, Sighting] = {}  # by signature
         self.logs = 0
-        self._passable = [each for each in catalog.signatures if each.until]
-        self._followed = {name for each in self._passable for name in (each.id, *each.until)}
-        self._latest: dict[str, tuple[Signature, bytes, int]] = {}  # their last pieces in this log
-        self._stops = [each.id for each in catalog.signatures if each.stops]
-        self._earliest: dict[str, int] = {}  # each signature's first line in this log
-        self._excused: Counter[str] = Counter()
+        self._passed_over: Counter[str] = Counter()
         self._pieces = 0
         self._sought = list(range(len(catalog.signatures)))
         self._in_long_line = catalog.matching
@@ -89,69 +76,17 @@ class Scan:
         line, before, last = 1, b"", b""
         for piece in _pieces(log):
             self._pieces += 1
-            self._match(piece, name, line, at_end=False, before=last)
+            self._match(piece, name, line, before=last)
             line += piece.count(b"\n")
             before, last = last, piece
         ending = before + last
-        own_errors = without_cleanup_errors(ending)
-        for wrapped in _WRAPPED.finditer(own_errors):
-            whole = b" ".join(wrapped[0].split())
-            first = line - own_errors.count(b"\n", wrapped.start())
-            self._match(whole, name, first, at_end=False, only_new=True)
-        count = GUESS_LINES if self.logs <= _LOGS_GUESSED_IN_FULL else _LINES_A_LOG
-        guessed = self._guess(own_errors.split(b"\n")[-count:], name, line)
-        blank = ending.count(b"\n", len(ending.rstrip()))
-        lines = ending.split(b"\n")[-count - blank : -blank or None]
-        last_words = self.catalog.guesser.last_words(lines)
-        kept = b"\n".join(text if index in last_words else b"" for index, text in enumerate(lines))
-        self._match(kept, name, line - blank - len(lines) + 1, at_end=True)
-        self._find_relapses()
-        self._find_what_precedes_stops(guessed)
-
-    def _find_what_precedes_stops(self, guessed: dict[str, int]) -> None:
-        for stop in self._stops:
-            if end := self._earliest.get(stop):
-                self.sighted_above[stop].update(name for name, line in self._earliest.items() if line < end)
-                self.guessed_above[stop].update(name for name, line in guessed.items() if line < end)
-        self._earliest.clear()
-
-    def _find_relapses(self) -> None:
-        last = {name: self._last_line(*latest) for name, latest in self._latest.items()}
-        for signature in self._passable:
-            ends = [last[name] for name in signature.until if name in last]
-            if ends and last.get(signature.id, 0) >= max(ends):
-                self.relapsed.add(signature.id)
-        self._latest.clear()
-
-    def _last_line(self, signature: Signature, piece: bytes, line: int) -> int:
-        found = self._counted(signature, self.sightings[signature.id].pattern, piece)
-        return line + piece.count(b"\n", 0, max((start for start, _ in found), default=0))
-
-    def _guess(self, lines: list[bytes], name: str, last_line: int) -> dict[str, int]:
-        """Returns each guess's first line in this log."""
-        guesser = self.catalog.guesser
-        earliest: dict[str, int] = {}
-        for index, text, guesses in guesser.read(lines):
-            number, line = last_line - len(lines) + 1 + index, text.decode(errors="replace")
-            if self._has_cause(text, guesses):
-                guesses = [guess for guess in guesses if not guess.job_error]
-            for guess in guesses:
-                if guess.id not in self.guessed:
-                    pattern = guesser.subject(guess)
-                    self.guessed[guess.id] = Sighting(Evidence(name, number, _quote(line, pattern)), pattern)
-                sighting = self.guessed[guess.id]
-                sighting.lines += 1
-                sighting.places.add_line(line)
-                earliest.setdefault(guess.id, number)
-        return earliest
-
-    def _has_cause(self, line: bytes, guesses: list[Guess]) -> bool:
-        """Programs raise a node's fault as ValueError or AssertionError too."""
-        signatures = [self.catalog.signatures[index] for index in self.catalog.matching(line) or ()]
-        return any(
-            rule.causes and (not rule.with_ or any(each in self.sightings for each in rule.with_))
-            for rule in (*guesses, *signatures)
-        )
+        for wrapped in _WRAPPED.finditer(ending):
+            first = line - ending.count(b"\n", wrapped.start())
+            self._match(b" ".join(wrapped[0].split()), name, first, only_new=True)
+        lines = ending.split(b"\n")
+        filled = [index for index, text in enumerate(lines) if text.strip()]
+        last_lines = lines[min(filled[-END_LINES:], default=0) :]
+        self._match(b"\n".join(last_lines), name, line - len(last_lines) + 1, at_end=True)
 
     def _matching(self, piece: bytes, at_end: bool) -> list[int]:
         """Many errors within one line make the joint automaton explode, so there a crowd is sought once."""
@@ -166,62 +101,69 @@ class Scan:
     def _is_spent(self, index: int) -> bool:
         """Whether a further match within a line would tell nothing new. Each one slows the automaton."""
         signature = self.catalog.signatures[index]
-        return signature.at_end or (not signature.causes and signature.id in self.sightings)
+        return signature.at_end or (signature.id in self.sightings and not _is_tallied(signature))
 
     def _match(
-        self, piece: bytes, name: str, line: int, at_end: bool, only_new: bool = False, before: bytes = b""
+        self,
+        piece: bytes,
+        name: str,
+        line: int,
+        *,
+        at_end: bool = False,
+        only_new: bool = False,
+        before: bytes = b"",
     ) -> None:
         for index in self._matching(piece, at_end):
             signature = self.catalog.signatures[index]
-            if signature.at_end != at_end or (only_new and signature.id in self.sightings):
-                continue
             sighting = self.sightings.get(signature.id)
+            if signature.at_end != at_end or (sighting and (only_new or not _is_tallied(signature))):
+                continue
+            text = fatal_errors(before, piece) if signature.ends_traceback else piece
             pattern = sighting.pattern if sighting else compile_pattern(signature.pattern)
-            found = self._counted(signature, pattern, piece)
-            if signature.id not in self._earliest or (signature.without and signature.id in self._followed):
-                start, end = next(found, (-1, -1))
-                if start < 0:
+            found = self._counted(signature, pattern, text)
+            if sighting is None:
+                if not (first := next(found, None)):
                     continue
-                found = chain([(start, end)], found)
-                number = line + piece.count(b"\n", 0, start)
-                if sighting is None:
-                    if signature.job_error and not any(
-                        self._counted(signature, pattern, without_cleanup_errors(before + piece))
-                    ):
-                        continue
-                    text = _quote(_line_around(piece, start, end), pattern)
-                    self.sightings[signature.id] = Sighting(Evidence(name, number, text), pattern)
-                self._earliest.setdefault(signature.id, number)
-            if signature.id in self._followed:
-                self._latest[signature.id] = signature, piece, line
-            if signature.causes:
-                self._tally(self.sightings[signature.id], found, piece, line)
+                found = chain([first], found)
+                quoted = _quote(_line_around(text, *first), pattern)
+                evidence = Evidence(name, line + text.count(b"\n", 0, first[0]), quoted)
+                sighting = self.sightings[signature.id] = Sighting(evidence, pattern)
+            if _is_tallied(signature):
+                self._tally(sighting, found, text, line)
 
     def _counted(self, signature: Signature, pattern: Any, piece: bytes) -> Iterator[tuple[int, int]]:
-        """The matches on lines with no term of `without`. Reading terms is slow, so a flood counts."""
+        """The matches on lines that `except` leaves. That is slow, so a flood of such lines is sampled."""
+        excepted = signature.except_ and compile_pattern(signature.excepted)
         for start, end in _matching_lines(pattern, piece):
-            if signature.without and self._excused[signature.id] < _FIRST_LINES:
-                held = self.catalog.guesser.held(_line_around(piece, start, end).encode())
-                if not held.isdisjoint(signature.without):
-                    self._excused[signature.id] += 1
-                    continue
-            yield start, end
+            if not (excepted and excepted.search(_line_around(piece, start, end).encode())):
+                yield start, end
+                continue
+            self._passed_over[signature.id] += 1
+            if self._passed_over[signature.id] > self._allowance():
+                return
+
+    def _allowance(self) -> int:
+        return _FIRST_LINES + _LINES_A_LOG * self.logs + self._pieces // _PIECES_A_LINE
 
     def _tally(self, sighting: Sighting, found: Iterable[tuple[int, int]], piece: bytes, line: int) -> None:
-        allowed = _FIRST_LINES + _LINES_A_LOG * self.logs + self._pieces // _PIECES_A_LINE
-        position = 0
+        allowed, position = self._allowance(), 0
         if sighting.lines < allowed:
             for start, end in found:
                 line, position = line + piece.count(b"\n", position, start), start
                 if sighting.last != (self.logs, line):
                     sighting.last = (self.logs, line)
                     sighting.lines += 1
-                    sighting.places.add_line(_line_around(piece, start, end))
+                    sighting.endpoints.add_line(_line_around(piece, start, end))
                 if sighting.lines >= allowed:
                     break
             else:
                 return
         sighting.sampled = True
+
+
+def _is_tallied(signature: Signature) -> bool:
+    """Of any other signature, the first line is enough."""
+    return signature.repeated or bool(signature.causes)
 
 
 def _matching_lines(pattern: Any, piece: bytes) -> Iterator[tuple[int, int]]:

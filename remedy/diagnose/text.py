@@ -30,14 +30,14 @@ def render(diagnosis: Diagnosis, logs: int, inventories: Sequence[str] = ()) -> 
     if ruled_out:
         heading = "Ruled out on the nodes as they are now (a job's own script or container may differ):"
         blocks.append("\n".join([heading, *(row for finding in ruled_out for row in _ruled_out(finding))]))
+    for note in diagnosis.notes:
+        blocks.append("\n".join([f"Note: {note.id}", *_quoted([note.evidence]), _wrapped("why", note.text)]))
     if later := [finding for finding in rest if finding.status != "ruled-out"]:
         shown = {evidence for finding in causes for evidence in finding.evidence}
         evidence = dict.fromkeys(each.evidence[0] for each in later if each.evidence[0] not in shown)
         if evidence:
             candidates = _wrapped("if not", ", ".join(finding.cause for finding in later))
             blocks.append("\n".join(["Probably consequences of the above:", *_quoted(evidence), candidates]))
-    for note in diagnosis.notes:
-        blocks.append("\n".join([f"Note: {note.id}", *_quoted([note.evidence]), _wrapped("why", note.text)]))
     return "\n\n".join(blocks)
 
 
@@ -62,17 +62,17 @@ def _tested(verdict: Verdict) -> Iterator[str]:
 
 def _finding(number: int, finding: Finding, inventories: Sequence[str]) -> Iterator[str]:
     standing = "confirmed" if finding.status == "confirmed" else finding.likelihood
-    colour = "yellow" if standing in ("possible", "guessed") else "red"
+    colour = "yellow" if standing == "possible" else "red"
     cause = click.style(finding.cause, fg=colour, bold=True)
     yield f"{number}. {cause} ({standing}): {printable(finding.title)}"
     yield from _quoted(finding.evidence)
-    places = finding.places
+    endpoints = finding.endpoints
     where = [
         f"{label} {names}"
         for label, names in (
-            ("on", fold(places.hosts)),
-            ("rank" if len(places.ranks) == 1 else "ranks", _ranges(places.ranks)),
-            ("reaching for", fold(places.peers)),
+            ("on", fold(endpoints.hosts)),
+            ("rank" if len(endpoints.ranks) == 1 else "ranks", _ranges(endpoints.ranks)),
+            ("reaching for", fold(endpoints.peers)),
         )
         if names
     ]
@@ -90,8 +90,8 @@ def _finding(number: int, finding: Finding, inventories: Sequence[str]) -> Itera
 
 
 def _quoted(evidence: Iterable[Evidence]) -> Iterator[str]:
-    for file, line, text in evidence:
-        yield _row("evidence", f"{click.style(printable(f'{file}:{line}:'), dim=True)} {text}")
+    for each in evidence:
+        yield _row("evidence", f"{click.style(printable(f'{each.file}:{each.line}:'), dim=True)} {each.text}")
 
 
 def _row(label: str, text: str) -> str:

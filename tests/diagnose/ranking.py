@@ -8,4 +8,5 @@ def causes(log):
 
 
 def first_cause(log):
-    return next(iter(causes(log)), None)
+    """The first that is more than a consequence."""
+    return next((finding.cause for finding in diagnose_text(log) if finding.is_open), None)

@@ -31,8 +31,8 @@ NONE_SPLIT = "AttributeError: 'NoneType' object has no attribute 'split'"
 def test_canns_compiler_failing_on_a_python_package_is_a_note(reason):
     scan = Scan(shipped_catalog())
     scan.read(io.BytesIO(f"{COMPILER_FAILED}\n{reason}".encode()), "log")
-    findings, notes = conclude(scan)
-    assert (findings, [note.id for note in notes]) == ([], ["cann-compiler-failed"])
+    diagnosis = conclude(scan)
+    assert (diagnosis.findings, [note.id for note in diagnosis.notes]) == ([], ["cann-compiler-failed"])
 
 
 @pytest.mark.parametrize(

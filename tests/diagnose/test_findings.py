@@ -7,6 +7,7 @@ import pytest
 from remedy.common.yaml_source import load_yaml
 from remedy.diagnose import diagnose_text
 from remedy.diagnose.catalog import SHIPPED, shipped_catalog
+from remedy.diagnose.scan import Evidence
 from tests.diagnose.ranking import causes
 
 CATALOG = shipped_catalog()
@@ -23,10 +24,10 @@ TRAINING = "step 1 loss 2.1\nstep 2 loss 2.0\nstep 3 loss 1.9\ndone\n"
 def test_a_signatures_example_gives_its_best_cause_first(signature):
     context = [BY_ID[name].example for name in signature.with_[:1]]
     log = "\n".join([*context, *[signature.example] * (1 + signature.repeated)])
-    assert causes(log)[0] == max(signature.causes, key=signature.causes.get)
+    assert causes(log)[0] == signature.causes[0]
 
 
-@pytest.mark.parametrize("kind", ["causes", "signatures", "terms", "guesses"])
+@pytest.mark.parametrize("kind", ["causes", "signatures"])
 def test_no_shipped_entry_replaces_another(kind):
     ids = [entry["id"] for path in SHIPPED.glob("*.yml") for entry in load_yaml(path).get(kind, ())]
     assert [name for name, count in Counter(ids).items() if count > 1] == []
@@ -44,9 +45,11 @@ def test_one_error_from_64_ranks_is_one_finding():
         for rank in range(64)
     )
     [finding] = diagnose_text("starting\n" + log, "job.log")
-    assert (finding.lines, finding.places.ranks) == (64, set(range(64)))
-    assert finding.places.hosts == {f"gpu{number}" for number in range(8)}
-    assert finding.evidence == [("job.log", 2, f"[rank0]: 2026-01-01 10:00:00 gpu0:70:71 [0] {NO_INTERFACE}")]
+    assert (finding.lines, finding.endpoints.ranks) == (64, set(range(64)))
+    assert finding.endpoints.hosts == {f"gpu{number}" for number in range(8)}
+    assert finding.evidence == [
+        Evidence("job.log", 2, f"[rank0]: 2026-01-01 10:00:00 gpu0:70:71 [0] {NO_INTERFACE}")
+    ]
     assert finding.fix(["my hosts.yml"]) == "remedy apply nccl -i 'my hosts.yml' --tags nccl-no-interface"
 
 
@@ -69,13 +72,13 @@ def test_one_error_from_64_ranks_is_one_finding():
 )
 def test_prefixes_name_hosts_and_ranks(prefix, hosts, ranks):
     [finding] = diagnose_text(prefix + NO_INTERFACE)
-    assert (finding.places.hosts, finding.places.ranks) == (hosts, ranks)
+    assert (finding.endpoints.hosts, finding.endpoints.ranks) == (hosts, ranks)
 
 
 def test_the_root_cause_is_ahead_of_earlier_and_more_timeouts():
     log = f"[rank1]: {STORE_TIMEOUT}\n" * 50 + "[rank0]: RuntimeError: Address already in use\n"
     root, *later = diagnose_text(log)
-    assert (root.cause, root.likelihood, root.places.ranks) == ("port-in-use", "likely", {0})
+    assert (root.cause, root.likelihood, root.endpoints.ranks) == ("port-in-use", "likely", {0})
     assert {finding.likelihood for finding in later} == {"consequence"}
 
 
@@ -83,7 +86,7 @@ def test_ambiguous_text_gives_ranked_candidates():
     findings = diagnose_text(STORE_TIMEOUT)
     assert [finding.cause for finding in findings[:2]] == ["peer-not-ready", "port-blocked"]
     assert {finding.likelihood for finding in findings} == {"possible"}
-    assert findings[0].places.peers == {"gpu1"}
+    assert findings[0].endpoints.peers == {"gpu1"}
 
 
 def test_interleaved_lines():

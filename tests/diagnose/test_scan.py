@@ -38,7 +38,11 @@ def test_line_numbers_and_counts_agree_with_a_plain_reading():
         lines += [f"[rank60]: {ERROR}", "server not ready, wait 3 sec", *[""] * rng.randrange(5)]
         wanted = [number for number, line in enumerate(lines, 1) if ERROR in line]
         root, waiting, *_ = scanned(rng.choice(["\n", "\r\n"]).join(lines).encode())
-        assert (root.evidence[0].line, root.lines, root.places.ranks) == (wanted[0], len(wanted), set(wanted))
+        assert (root.evidence[0].line, root.lines, root.endpoints.ranks) == (
+            wanted[0],
+            len(wanted),
+            set(wanted),
+        )
         assert waiting.evidence[0].line == 61
 
 
@@ -47,7 +51,7 @@ def test_a_flood_is_sampled_and_hides_no_other_cause():
     first, second = scanned(f"{flood}Failed to initialize NVML: Unknown Error".encode())
     assert first.sampled
     assert 4096 < first.lines < 5000
-    assert max(first.places.ranks) > 20_000
+    assert max(first.endpoints.ranks) > 20_000
     assert (second.cause, second.evidence[0].line) == ("cgroup-device-lost", 30_001)
 
 

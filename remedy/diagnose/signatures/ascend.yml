@@ -27,7 +27,7 @@ causes:
 signatures:
   # The environment
   - id: cann-library-missing
-    causes: {cann-env-missing: 90}
+    likely: cann-env-missing
     patterns:
       - 'lib(?:hccl\w*|hcom\w*|ascendcl|acl_\w+|ge_\w+|opapi|nnopbase|ascendalog|msprofiler|ascend_(?:[^h\W]|h[^a])\w*)\.so[.\d]*\W+(?:cannot open|not found|无法打开)'
       - 'Please check that the cann package is installed|(?:Error|Exception)\b.*ASCEND_\w+_PATH.{0,3} (?:environment variable )?(?:is not set|not set|is not found)'
@@ -35,16 +35,16 @@ signatures:
     example: 'ImportError: libascendcl.so: cannot open shared object file: No such file or directory'
   - id: cann-module-missing
     with: [ascend]
-    causes: {cann-env-missing: 80}
+    likely: cann-env-missing
     patterns: ["No module named '?(?:te|acl|hccl|op_compile\\w*|llm_datadist|auto_tune)\\b", 'lib(?:graph|runtime|register|c_sec|mmpa)\.so: cannot open']
     example: "ModuleNotFoundError: No module named 'acl'"
   - id: cann-module-named
-    causes: {cann-env-missing: 60}
+    possible: [cann-env-missing]
     patterns: ["(?:No module named|cannot import name) '?(?:te|acl)\\b"]
     example: "ModuleNotFoundError: No module named 'te'"
   - id: cann-not-found
     unless: [atb-library-missing]
-    causes: {cann-env-missing: 76}
+    likely: cann-env-missing
     patterns:
       - '(?:Error|Exception)\b.*(?:(?:source|run)\b.{0,60}set_env\.sh|Could not find ASCEND_\w+)|^\W*Please (?:run .)?source \S*set_env\.sh'
       - 'Can(?: ?not|.t) find CANN_INSTALL|set_env\.sh\W+(?:No such file|没有那个文件)'
@@ -55,7 +55,7 @@ signatures:
   # The frameworks warn at import, and some jobs run all the same.
   - id: cann-path-warning
     unless: [made-progress]
-    causes: {cann-env-missing: 72}
+    likely: cann-env-missing
     patterns:
       - 'Can ?not find (?:ccec_compiler|(?:the )?tbe op|driver so|opp path)'
       - 'ASCEND_(?:HOME|OPP|AICPU)_PATH.{0,3} (?:environment variable )?(?:is not set|not set|is not found)'
@@ -65,33 +65,33 @@ signatures:
     example: 'home = os.getenv("ASCEND_HOME_PATH")'
   - id: cann-variable-none
     with: [cann-variable-read]
-    causes: {cann-env-missing: 66}
+    possible: [cann-env-missing]
     patterns: ['Error: .*NoneType']
     example: 'TypeError: expected str, bytes or os.PathLike object, not NoneType'
   # Which of CANN's many libraries exist depends on its release.
   - id: cann-inner-library-missing
-    causes: {cann-env-missing: 66, cann-version-mismatch: 55}
+    possible: [cann-env-missing, cann-version-mismatch]
     patterns: ['lib(?:opapi_\w+|error_manager|platform|fmk_\w+|cann_\w+|op_?tiling|op_common|exe_graph|graph_base|aoe\w*|profapi|tsdclient|datatransfer)\.so\W+(?:cannot open|not found)']
     example: 'ImportError: liberror_manager.so: cannot open shared object file'
   - id: other-library-missing
     with: [ascend]
     unless: [cann-library-missing, atb-library-missing, npu-driver-missing, system-library-missing]
-    causes: {cann-env-missing: 55, cann-version-mismatch: 50, device-not-in-container: 30}
+    possible: [cann-env-missing, cann-version-mismatch, device-not-in-container]
     patterns: ['(?:(?:OS|Import|Runtime|Value)Error|loading shared libraries|Load dynamic library:|Fail to open).*\.so[.\d]*: cannot open shared object']
     example: 'Load dynamic library: libmindspore_ascend.so failed. libopp_x.so: cannot open shared object file'
   - id: system-library-missing
-    without: [remark]
     patterns: ['lib(?:GL|g|X|cu|nv|nccl|torch|c10|python|ssl|crypto|mpi|jpeg|png|av|snd)[\w.-]*\.so[.\d]*: cannot open']
+    except: ['(?-i:WARNING|Warning|INFO)|dlerror: ']
     example: 'ImportError: libGL.so.1: cannot open shared object file'
   - id: npu-plug-in-failed
     symptom: true
     with: [ascend]
     unless: [system-library-missing, python-build-broken]
-    causes: {cann-env-missing: 52, cann-version-mismatch: 48, device-not-in-container: 40}
+    possible: [cann-env-missing, cann-version-mismatch, device-not-in-container]
     patterns: ['Failed to load the backend extension: torch_npu|Unsupported device target Ascend|Failed to infer device type']
     example: 'RuntimeError: Failed to load the backend extension: torch_npu.'
   - id: atb-library-missing
-    causes: {atb-env-missing: 92}
+    likely: atb-env-missing
     patterns:
       - 'lib(?:atb\w*|mki|asdops\w*|lcal|tbe_adapter)\.so\W+(?:cannot open|not found|无法打开)'
       - 'Please check that the nnal package is installed|(?:ATB_\w*|MKI_|ASDOPS_)HOME_PATH.{0,3} (?:is not set|not set|not exist)'
@@ -99,14 +99,14 @@ signatures:
       - '(?:please|Error\b.*) (?:run )?\W?source \S*(?:atb|nnal)\S*/set_env\.sh'
     example: 'OSError: libmki.so: cannot open shared object file: No such file or directory'
   - id: atb-plug-in-failed
-    causes: {atb-env-missing: 62, cann-version-mismatch: 50, cann-env-missing: 40}
+    possible: [atb-env-missing, cann-version-mismatch, cann-env-missing]
     patterns:
       - "Could not load this library: \\S*atb|No module named '(?:atb_llm|atb_speed|torch_atb|mindie_llm)|libmindie\\w*\\.so: cannot open"
       - "'_OpNamespace' 'atb' object has no attribute|instantiate class '(?:Model|Operation)Torch\\."
     example: 'OSError: Could not load this library: /opt/venv/torch_npu/lib/libop_plugin_atb.so'
   - id: died-loading-atb
     symptom: true
-    causes: {atb-env-missing: 56, cann-version-mismatch: 46, cann-env-missing: 36}
+    possible: [atb-env-missing, cann-version-mismatch, cann-env-missing]
     patterns: [', in _register_atb_extensions']
     example: 'File "torch_npu/op_plugin/atb/_atb_ops.py", line 86, in _register_atb_extensions'
   # 500001 is CANN's general failure. The lines after it, or the plog, tell which import broke.
@@ -121,7 +121,8 @@ signatures:
 
   # Versions
   - id: cann-symbol-missing
-    causes: {cann-version-mismatch: 85, cann-env-missing: 30}
+    likely: cann-version-mismatch
+    possible: [cann-env-missing]
     patterns:
       - '(?:/Ascend/|torch_npu|custom-npu|_ascend).*undefined symbol'
       - 'undefined symbol: (?:acl|Hccl|Msprof|hal[A-Z]|rt[A-Z]|drv[A-Z]|_ZNK?\d+(?:ge|c10_npu|at_npu)\d)'
@@ -131,12 +132,13 @@ signatures:
     example: 'ImportError: /usr/local/Ascend/nnal/atb/lib/libatb.so: undefined symbol: _ZN3Mki3LogEv'
   # ATB's set_env.sh picks a C++ ABI by the torch that it finds.
   - id: atb-symbol-missing
-    causes: {cann-version-mismatch: 80, atb-env-missing: 55}
+    likely: cann-version-mismatch
+    possible: [atb-env-missing]
     patterns: ['undefined symbol: _ZNK?\d+(?:Mki|atb|AsdOps)\d']
     example: 'undefined symbol: _ZN3atb15CreateContextEv'
   - id: cann-other-release
     with: [ascend]
-    causes: {cann-version-mismatch: 68, cann-env-missing: 35}
+    possible: [cann-version-mismatch, cann-env-missing]
     patterns:
       - '(?:Error|Exception)\b.*(?:Please upgrade (?:the )?(?:CANN|HDK|driver)|Failed to find function (?:acl|Hccl|rt))'
       - '(?:driver|CANN|opp|toolkit)\b.{0,30}version.{0,40}(?:incompatible|not compatible)'
@@ -147,18 +149,18 @@ signatures:
       - 'Failed to verify the OPP|\bE3(?:0006|0009|9006)\b'
     example: 'RuntimeError: Failed to find function aclrtStreamQuery, Please upgrade CANN version.'
   - id: cann-name-missing
-    causes: {cann-version-mismatch: 68, cann-env-missing: 35}
+    possible: [cann-version-mismatch, cann-env-missing]
     patterns: ["cannot import name .* from '(?:torch_npu|tbe|te|te_fusion|llm_datadist|torchair)\\b"]
     example: "ImportError: cannot import name 'get_soc_spec' from 'tbe.common.platform'"
   - id: cann-release-warning
     unless: [made-progress]
-    causes: {cann-version-mismatch: 66}
+    possible: [cann-version-mismatch]
     patterns: ['(?:Ascend AI software|"(?:te|hccl|topi)" wheel) package.*does not match']
     example: 'MindSpore version 2.2.0 and "te" wheel package version 6.3 does not match.'
   # The kernels are a package of their own, one for each chip and release.
   - id: cann-kernel-missing
     unless: [unsupported-type]
-    causes: {cann-version-mismatch: 62, cann-env-missing: 35}
+    possible: [cann-version-mismatch, cann-env-missing]
     patterns:
       - 'does not has any binary|Parse dynamic kernel config fail|Unsupported soc version|(?:error|code|ret|errno|failed)\D{0,8}561(?:103|003|112)\b'
       - 'Cannot find bin of op|binary bin not found|binary_info_config\.json.*(?:not exist|fail)|is not found in this op store|Load op info json failed'
@@ -167,47 +169,48 @@ signatures:
   - id: npu-kernel-build-failed
     symptom: true
     unless: [unsupported-by-design]
-    causes: {cann-version-mismatch: 44, cann-env-missing: 30}
+    possible: [cann-version-mismatch, cann-env-missing]
     patterns: ['Failed to run BiSheng\w+ pipeline|Failed to compile Op \[|RegisterAscendBinary \w+ ret 107000|Cannot find option named \WAscend']
     example: 'Failed to run BiShengIR pipeline'
   - id: npu-feature-missing
     symptom: true
-    causes: {cann-version-mismatch: 56}
+    possible: [cann-version-mismatch]
     patterns: ['(?:error|code|ret|result|failed)\D{0,12}207000\b|reason=\[feature not support']
     example: 'Create stream failed, ret:207000'
 
   # The devices
   - id: npu-driver-missing
     unless: [npu-permission]
-    causes: {device-not-in-container: 80, cann-env-missing: 60}
+    likely: device-not-in-container
+    possible: [cann-env-missing]
     patterns: ['lib(?:ascend_hal|dcmi|drvdsmi\w*)\.so\W+(?:cannot open|not found|无法打开)|npu-smi: error while loading shared|libascend_hal\.so, needed by']
     example: 'ImportError: libascend_hal.so: cannot open shared object file: No such file or directory'
   - id: npu-device-file-missing
-    causes: {device-not-in-container: 80}
+    likely: device-not-in-container
     patterns: ['/dev/(?:davinci\w+|devmm_svm|hisi_hdc).*No such file|HDC init failed|\bEL0001\b|driver error:no valid device']
     example: 'open /dev/davinci_manager: No such file or directory'
   - id: npu-mount-missing
     at_end: true
-    causes: {device-not-in-container: 64, container-toolkit-missing: 26}
+    possible: [device-not-in-container, container-toolkit-missing]
     patterns:
       - 'No such file or directory\W+/(?:usr/local/(?:Ascend/driver|dcmi)|etc/(?:ascend_install\.info|hccn\.conf)|dev/davinci)'
       - '(?:Ascend/driver/\S+|ascend_install\.info|hccn\.conf|hccn_tool)\W+(?:No such file|does not exist|(?:command )?not found)'
     example: "FileNotFoundError: [Errno 2] No such file or directory: '/etc/hccn.conf'"
   - id: npu-count-zero
     unless: [made-progress]
-    causes: {device-not-in-container: 62, device-permission: 58, device-busy: 55}
+    possible: [device-not-in-container, device-permission, device-busy]
     patterns:
       - "Can't get ascend_hal device count|drvGetDevNum.*(?:failed|drvRetCode)|get (?:platform info|device count) failed, drvErr"
       - '(?:aclInit|aclrtGetDeviceCount|acl\.init).*\b507(?:899|008)\b'
     example: "UserWarning: Can't get ascend_hal device count"
   # The driver answers 87 to a container whose devices another container holds.
   - id: npu-driver-refuses
-    causes: {device-busy: 66, device-not-in-container: 55, device-permission: 50}
+    possible: [device-busy, device-not-in-container, device-permission]
     patterns: ['failed ?, (?:drvErr|err|drvRet\w*)\W{1,2}87\b|\b(?:hal|drv)Get\w+ .*\bret\w*\W{1,2}87\b']
     example: 'get platform info failed, drvErr=87.'
   - id: npu-start-failed
     unless: [npu-open-failed]
-    causes: {device-not-in-container: 56, device-busy: 54, device-permission: 50}
+    possible: [device-not-in-container, device-busy, device-permission]
     patterns:
       - 'No NPUs are available|(?:error|code|ret|result|failed)\D{0,12}(?:507899|507008|207004)\b|CustomDevice: npu, visible devices count: 0|Failed to obtain the (?:SOC version|number of devices)'
       - 'rtSetDevice execute failed|(?:drv|hal)\w+ failed.*drvRet|dcmi \w+ initiali[sz]\w+ failed'
@@ -215,39 +218,40 @@ signatures:
   # A container numbers its devices from 0, whatever their numbers on the host.
   - id: npu-not-opened
     symptom: true
-    causes: {device-not-in-container: 48, device-busy: 42, cann-version-mismatch: 38}
+    possible: [device-not-in-container, device-busy, cann-version-mismatch]
     patterns: ['(?:NPU (?:function )?error|open device \d+ failed|Set_?Device).*\b107001\b|\[ERROR\] DRV\(\d+, ?npu-smi|Failed to recognize Ascend chip']
     example: 'NPU function error: c10_npu::SetDevice(device_id), error code is 107001'
   - id: died-starting-npu
     symptom: true
     unless: [forked, cann-compiler-failed, made-progress, python-build-broken]
-    causes: {device-not-in-container: 36, cann-version-mismatch: 35, device-busy: 34, cann-env-missing: 30}
+    possible: [device-not-in-container, cann-version-mismatch, device-busy, cann-env-missing]
     patterns: ['_C\._npu_(?:init|setDevice)\(|npu_sys_ctrl\.cpp:\d+ NPU (?:function )?error']
     example: '    torch_npu._C._npu_init()'
   - id: npu-open-failed
-    causes: {device-busy: 58, device-not-in-container: 54, cann-version-mismatch: 52, device-fault: 40}
+    possible: [device-busy, device-not-in-container, cann-version-mismatch, device-fault]
     patterns: ['(?:error|code|ret|result|failed)\D{0,12}507033\b|Failed to start the device|TsdOpen failed|\bE3(?:0003|0005|900[4579])\b']
     example: 'Device 0 call rtSetDevice failed, ret[507033]'
   - id: dcmi-refused
-    causes: {device-permission: 70, device-busy: 68, device-not-in-container: 50}
+    likely: device-permission
+    possible: [device-busy, device-not-in-container]
     patterns: ['dcmi.*(?:ret is|failed\W+) ?-8005']
     example: 'dcmi module initialize failed. ret is -8005'
   - id: npu-permission
-    causes: {device-permission: 90}
+    likely: device-permission
     patterns:
       - '\bEL0007\b|(?:error|code|ret|result|failed)\D{0,12}207006\b|\[ERROR\] DRV.*errno\W{1,3}13\b'
       - 'lib(?:ascend_hal|dcmi|drvdsmi\w*)\.so: .*Permission denied|Permission denied\W+\S*/Ascend/driver/'
     example: 'EL0007: You have no permission.'
   - id: cann-file-denied
-    causes: {device-permission: 60, cann-env-missing: 30}
+    possible: [device-permission, cann-env-missing]
     patterns: ['Permission denied\W+/(?:usr/local/Ascend|etc/ascend_install|etc/hccn)|/usr/local/Ascend/\S+ Permission denied']
     example: "PermissionError: [Errno 13] Permission denied: '/usr/local/Ascend/ascend-toolkit/latest/opp'"
   - id: npu-busy
-    causes: {device-busy: 90}
+    likely: device-busy
     patterns: ['because the device is used|ret is -8020|last training process is running|\bEJ0001\b|\bEL0005\b|Conflict open udevid']
     example: 'dcmi model initialized failed, because the device is used. ret is -8020'
   - id: npu-hardware
-    causes: {device-fault: 86}
+    likely: device-fault
     patterns:
       - 'HBM MULTI BIT ECC|\bUCE ERROR|(?:error|code|ret|result|failed)\D{0,12}5070(?:10|53|54)\b|reason=\[.*lost heartbeat'
       - '\| \d+ +(?:910|310|Ascend)\w* +\| (?:Critical|Alarm) '

@@ -14,8 +14,8 @@ signatures:
     example: 'dist.init_process_group("nccl")'
   # Any warning but the harmless "Failed to open libibverbs.so".
   - id: nccl-explained
-    without: [harmless]
     patterns: ['NCCL WARN (?:[^F]|Failed to [^o])', 'Cuda failure', 'Duplicate GPU detected']
+    except: ['ras/client_support']
     example: 'gpu1:7:7 [0] init.cc:5 NCCL WARN something'
   - id: cuda-libraries-outdated
     patterns: ['Outdated cu\w+ installation|Found cu\w+ version \d+, but JAX was built']
@@ -26,31 +26,29 @@ signatures:
   - id: made-progress
     patterns: ['\bloss\W{1,4}(?:is )?\d+\.\d|startup complete|installed successfully|Result = PASS|Avg bus bandwidth']
     example: 'step 7 loss=2.1'
-  # One rank that trains shows that all of them met, whatever they printed on the way.
   - id: ended-well
     at_end: true
     unless: [crashed]
     patterns: ['loss\w*\W{1,4}(?:is )?\d+\.\d|(?:training|run) (?:is )?(?:complete|finished)|startup complete|fired up and ready|Avg bus bandwidth|HTTP/1\.1" 200']
     example: 'step 7 loss=2.1'
+  # One rank that trains shows that all of them met, whatever they printed on the way.
   - id: training
-    patterns: &training ['(?:\b|train_)loss\W{1,4}(?:is )?\d+\.\d|\bEpoch\W{1,3}\d+(?:/\d+)?\W{1,4}[1-9]\d*%']
+    patterns: ['(?:\b|train_)loss\W{1,4}(?:is )?\d+\.\d|\bEpoch\W{1,3}\d+(?:/\d+)?\W{1,4}[1-9]\d*%']
     example: 'step 7 loss=2.1'
-  # Ranks meet a second time only after a failure. Without one, a start below the training is another node's.
-  - id: trained-unharmed
-    unless: [crashed, error-raised, stopped, peer-left]
-    patterns: *training
-    example: 'step 7 loss=2.1'
+  - id: crashed
+    patterns: ['Traceback \(most recent|terminate called after|Fatal Python error|ChildFailedError']
+    example: 'Traceback (most recent call last):'
   - id: trained-a-while
     patterns: ['collective operation timeout: Work\w+\(SeqNum=\d\d|, in num_nodes_waiting|failed to send a keep-alive']
     example: 'Watchdog caught collective operation timeout: WorkNCCL(SeqNum=4711, OpType=ALLREDUCE)'
 
   - id: out-of-memory
     job_error: true
-    without: [memory-advice]
     patterns:
       - 'out of memory|_OUT_OF_MEMORY|OutOfMemoryError|\bMemoryError|std::bad_alloc|DefaultCPUAllocator: |oom[-_ ]kill|OOMKilled'
       - 'ResourceExhaustedError|CUBLAS_STATUS_ALLOC_FAILED|Failed to CUDA calloc|\bEL0004\b|\bEI0011\b'
       - 'killed by signal: Killed'
+    except: ['(?:\bif\b|avoid|prevent|\bmay\b|\bmight\b|in case).{0,40}(?:out of memory|\boom)|oom.?kill(?:ed\W+false|.?disable|\W+0\b)']
     example: 'torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB'
   - id: killed
     job_error: true
@@ -60,34 +58,31 @@ signatures:
   - id: killed-by-launcher
     patterns: ['forcefully ex\w+ via']
     example: 'Unable to shutdown process 71 via 15, forcefully exiting via 9'
+  - id: python-error
+    job_error: true
+    ends_traceback: true
+    patterns: ['\b(?:Type|Value|Assertion|Index|Key|Name|Attribute|Syntax|ZeroDivision|NotImplemented|UnboundLocal|FileNotFound|Import|ModuleNotFound)Error\b']
+    except: ["'MessageFactory' object has no attribute"]  # protobuf prints this and goes on
+    example: "KeyError: 'labels'"
   - id: program-error
     job_error: true
-    without: [remark, harmless]
     patterns:
-      - '\b(?:Type|Index|Key|Name|Attribute|Syntax|ZeroDivision|NotImplemented|UnboundLocal|FileNotFound|ModuleNotFound)Error: '
       - 'size mismatch|shapes cannot be multiplied|must match the size of tensor|is invalid for input of size'
       - 'device-side assert|illegal memory access|killed by signal: (?:Segmentation|Floating|Aborted)|Error: Expected (?:tensor|scalar type|input|object of)|Expected all tensors to be on the same device'
       - 'Expected to have finished reduction|Duplicate GPU detected|invalid device ordinal|device_count\(\) is [1-9]|built? without libuv support'
       - 'collective mismatch|mismatch between collectives|\bEI0005\b|inconsistent between ranks'
       - 'Disk quota exceeded|Error\(s\) in loading state_dict|\.py: error: (?:unrecognized arg|argument |the following arg)|python[\d.]*: can.t open file'
       - '\bEZ1001\b|Failed to infer output shape'
+    except: ['(?-i:\b(?:INFO|DEBUG|WARNING)\b|Warning: )']
     example: 'RuntimeError: mat1 and mat2 shapes cannot be multiplied (8x16 and 32x4)'
   - id: cancelled
     job_error: true
     with: [made-progress, trained-a-while]
     patterns: ['CANCELLED AT .*DUE TO (?:TIME LIMIT|PREEMPTION)']
     example: 'slurmstepd: error: *** JOB 7 ON gpu1 CANCELLED AT 2026-01-01T00:00:00 DUE TO TIME LIMIT ***'
-  # A job that hangs at its start runs out of time too.
-  - id: cancelled-early
-    stops: true
-    patterns: ['CANCELLED AT .*DUE TO (?:TIME LIMIT|PREEMPTION)']
-    example: 'slurmstepd: error: *** JOB 7 ON gpu1 CANCELLED AT 2026-01-01T00:00:00 DUE TO TIME LIMIT ***'
   - id: stopped
     patterns: ['KeyboardInterrupt|^\^C|SignalException: |Terminating with signal|Termination signal. is detected|SIGTERM (?:received|caught)|CANCELLED AT \d|PBS: job killed|Sending Ctrl-C|killing job']
     example: 'KeyboardInterrupt'
-  - id: peer-left
-    patterns: ['Connection (?:reset|closed) by (?:remote )?peer|Failed to recv, got 0 bytes|remote process exited|Shutdown barrier (?:has|in coordination service has) failed|Barrier timed out.*Shutdown|Termination signal. is detected|different incarnation|is timed out\. It may exit with exception']
-    example: 'Connection closed by peer [10.0.0.2]:4711'
   # The launcher waits here only after its own ranks have ended.
   - id: ranks-ended-apart
     job_error: true
@@ -97,9 +92,6 @@ signatures:
   - id: nccl-misused
     patterns: ['invalid usage|ncclInvalid|unhandled cuda error|has already checked in']
     example: 'NCCL error: invalid usage'
-  - id: other-port-chosen
-    patterns: ['port(?: \S+)? instead|(?:trying|attempting) (?:another |(?:the )?next )?port|in use\b.{0,40}\b(?:will (?:attempt|try|use|pick)|switching to|falling back)']
-    example: 'Port 8000 is already in use, trying port 8001'
   - id: unsupported-type
     patterns: ['\bDT_[A-Z]+\d*\b.*not (?:support|implemented)|not (?:support|implemented).*\bDT_[A-Z]+\d*\b|Tiling failed']
     example: 'data type DT_INT8 of input [x1] is not supported'

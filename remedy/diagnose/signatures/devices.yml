@@ -53,18 +53,18 @@ causes:
 
 signatures:
   - id: device-file-denied
-    causes: {device-permission: 88}
+    likely: device-permission
     patterns:
       - '/dev/(?:nv[ihm][^e]|davinci|devmm_svm|hisi_hdc|kfd|accel|infiniband/).*(?:Permission denied|EACCES)|NvRm\w+.*Permission denied'
       - '/dev/(?:davinci|devmm_svm|hisi_hdc|kfd).*Operation not permitted|(?:nvidia|npu)-smi\W+Permission denied'
       - 'Permission denied\W+/dev/(?:nvidia|davinci|devmm_svm|hisi_hdc|kfd|accel|infiniband/)'
     example: 'open /dev/davinci0: Permission denied'
   - id: device-file-busy
-    causes: {device-busy: 72}
+    likely: device-busy
     patterns: ['/dev/(?:nvidia|davinci|accel|vfio/)\w*.{0,40}Device or resource busy|in use by another (?:client|process).*GPU|GPU.*in use by another (?:client|process)']
     example: 'open /dev/davinci0: Device or resource busy'
   - id: device-memory-taken
-    causes: {device-busy: 65}
+    possible: [device-busy]
     patterns:
       - 'Free memory on device .* on startup is less than|may be occupied by other processes|other process(?:es)? (?:is |are )?occupying'
       - 'Error in memory profiling\. Initial free memory'
@@ -73,37 +73,27 @@ signatures:
   # Start scripts try these tools on any machine and carry on.
   - id: device-tool-missing
     at_end: true
-    causes: {device-not-in-container: 55, driver-not-loaded: 35, container-toolkit-missing: 30}
+    possible: [device-not-in-container, driver-not-loaded, container-toolkit-missing]
     patterns:
       - '(?:nvidia|npu)-smi\W{1,4}(?:(?:command )?not found|No such file|未找到命令)|(?:No such file or directory|not found)\W+(?:nvidia|npu)-smi'
       - '(?:nvidia|npu)-smi.*exit (?:status|code)\W+127\b'
     example: 'bash: npu-smi: command not found'
   - id: device-tool-raised
-    causes: {device-not-in-container: 55, driver-not-loaded: 35, container-toolkit-missing: 30}
+    possible: [device-not-in-container, driver-not-loaded, container-toolkit-missing]
     unless: [made-progress]
     patterns: ['FileNotFoundError: .*directory\W+(?:nvidia|npu)-smi']
     example: "FileNotFoundError: [Errno 2] No such file or directory: 'nvidia-smi'"
-  - id: device-query
-    patterns: ['(?:cuda|npu)\.(?:is_available|device_count)\(\)|list_physical_devices\(\W+GPU|is_gpu_available\(']
-    example: 'assert torch.cuda.is_available()'
-  - id: device-query-denied
-    at_end: true
-    unless: [cpu-build, made-progress]
-    with: [device-query]
-    causes: {device-not-in-container: 50, driver-mismatch: 40, driver-not-loaded: 38}
-    patterns: ['^(?:False|0|\[\])\s*$|AssertionError\s*$|ZeroDivisionError: integer|(?:is_available|device_count)\(\)\W+(?:is |should be True but is )?(?:False|0)(?:\s*$|\. )']
-    example: 'False'
   - id: device-count-printed
     at_end: true
     unless: [cpu-build, made-progress]
     symptom: true
-    causes: {device-not-in-container: 48, driver-not-loaded: 38, driver-mismatch: 36}
+    possible: [device-not-in-container, driver-not-loaded, driver-mismatch]
     patterns: ['(?:Num [GN]PUs Available|[GN]PU count)\W+0\s*$|no compatible GPUs were discovered']
     example: 'Num GPUs Available:  0'
 
   # Limits; limits.yml has more wordings
   - id: shm-full
-    causes: {shm-too-small: 92}
+    likely: shm-too-small
     patterns:
       - 'insufficient shared memory|out of shared memory|DataLoader (?:worker|process) .*(?:Bus error|SIGBUS)|bus error encountered in'
       - 'Error while creating shared memory segment|posix_fallocate failed ?: No space left|failed to extend /dev/shm'
@@ -114,11 +104,11 @@ signatures:
     example: 'RuntimeError: unable to write to file </torch_71_1234_0>: No space left on device (28)'
   - id: bus-error
     symptom: true
-    causes: {shm-too-small: 58}
+    possible: [shm-too-small]
     patterns: ['Bus error(?:$|[^:]|: [^s])|\bSIGBUS\b|undefined portion of a memory object|(?:code|status)\W{1,4}(?:-7|135)\b']
     example: 'traceback : Signal 7 (SIGBUS) received by PID 71'
   - id: memlock-verbs
-    causes: {memlock-too-low: 85}
+    likely: memlock-too-low
     patterns:
       - 'ibv_(?:reg_mr|create_cq|create_qp)\w*(?:(?:\(.*\))? failed\s*$|.*Cannot allocate memory)'
       - "Couldn't allocate MR|(?:Unable|Failed) to (?:register|create CQ|create QP).*Cannot allocate memory"
@@ -127,10 +117,10 @@ signatures:
     example: 'gpu1:50:61 [0] NCCL WARN Call to ibv_reg_mr failed with error Cannot allocate memory'
   - id: memlock-warning
     with: [nccl-link-failed, memlock-verbs]
-    causes: {memlock-too-low: 75}
+    likely: memlock-too-low
     patterns: ['RLIMIT_MEMLOCK is \d+']
     example: 'libibverbs: Warning: RLIMIT_MEMLOCK is 65536 bytes.'
   - id: too-many-files
-    causes: {nofile-too-low: 80}
+    likely: nofile-too-low
     patterns: ['Too many open files|received 0 items of ancdata']
     example: 'OSError: [Errno 24] Too many open files'

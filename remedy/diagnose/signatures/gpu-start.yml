@@ -3,7 +3,8 @@ signatures:
   # No device
   - id: gpu-absent
     unless: [host-driver-absent, other-platform, device-plug-in-blind]
-    causes: {device-not-in-container: 78, driver-not-loaded: 45, container-toolkit-missing: 30}
+    likely: device-not-in-container
+    possible: [driver-not-loaded, container-toolkit-missing]
     patterns:
       - 'Found no NVIDIA driver|NVIDIA Driver was not detected'
       - '(?:(?:OS|Import|Runtime)Error|loading shared libraries): .*lib(?:cuda|nvcuvid|nvidia-(?:ml|encode))\.so(?:\.1)?: cannot open'
@@ -12,7 +13,7 @@ signatures:
     example: 'RuntimeError: Found no NVIDIA driver on your system.'
   - id: gpu-library-absent
     unless: [cpu-by-choice, tensorflow-warning, gpu-was-used, made-progress, other-platform, device-plug-in-blind]
-    causes: {device-not-in-container: 66, driver-not-loaded: 48, container-toolkit-missing: 30}
+    possible: [device-not-in-container, driver-not-loaded, container-toolkit-missing]
     patterns:
       - 'lib(?:cuda|nvidia-ml)\.so[.\d]*\W{1,4}(?:cannot (?:open|be found|found)|not found|no such file|无法打开)'
       - '(?:error|fatal|failed|cannot|could not|unable)\b.*(?:load|open|find|locate)\w* .{0,24}lib(?:cuda|nvcuvid|nvidia-(?:ml|encode))\.so'
@@ -21,14 +22,14 @@ signatures:
     example: 'AssertionError: libcuda.so cannot found!'
   - id: gpu-count-zero
     unless: [cpu-by-choice]
-    causes: {device-not-in-container: 62, cgroup-device-lost: 45, device-permission: 44, driver-not-loaded: 43}
+    possible: [device-not-in-container, cgroup-device-lost, device-permission, driver-not-loaded]
     patterns:
       - 'No CUDA GPUs are available|no CUDA-capable device|CUDA_ERROR_NO_DEVICE|cudaErrorNoDevice'
       - 'ProcessGroupNCCL is only supported with GPUs'
     example: 'RuntimeError: No CUDA GPUs are available'
   - id: gpu-count-relayed
     unless: [cpu-by-choice, gpu-count-zero, cpu-build, no-amd-gpu]
-    causes: {device-not-in-container: 60, driver-not-loaded: 44, device-permission: 43, cgroup-device-lost: 42}
+    possible: [device-not-in-container, driver-not-loaded, device-permission, cgroup-device-lost]
     patterns:
       - '(?:Error|Exception)\b.*(?:\bno (?:[\w-]+ ){0,2}GPU\S* (?:backend |devices? )?(?:were |was |is |are )?(?:found|available|detected)|CUDA is not available|CUDA unavailable)'
       - 'deserialize object on (?:a )?CUDA device.* but .*(?:False|is 0)|Torch is not able to use GPU|your machine only has: \[\]'
@@ -43,32 +44,23 @@ signatures:
   # These go on without the GPU, and what fails next has nothing to do with it.
   - id: gpu-given-up
     unless: [made-progress, cpu-build, other-platform, ascend]
-    causes: {device-not-in-container: 56, driver-not-loaded: 42, driver-mismatch: 41, cgroup-device-lost: 36}
+    possible: [device-not-in-container, driver-not-loaded, driver-mismatch, cgroup-device-lost]
     patterns: ['No platform detected, vLLM|GPU version Paddle, but your CUDA device is not set']
     example: 'INFO [__init__.py:243] No platform detected, vLLM is running on UnspecifiedPlatform'
   - id: devices-hidden
     unless: [made-progress, cpu-build]
     with: [crashed]
     symptom: true
-    causes: {device-not-in-container: 58}
+    possible: [device-not-in-container]
     patterns: ['_VISIBLE_DEVICES\W? (?:is )?(?:set to (?:an |the )?empty|empty)']
     example: 'CUDA_VISIBLE_DEVICES is set to an empty string'
   # Programs word it so when they got the CPU for want of a GPU.
   - id: cpu-instead-of-gpu
     unless: [cpu-build, made-progress]
     symptom: true
-    causes: {device-not-in-container: 46, driver-mismatch: 36, driver-not-loaded: 34}
+    possible: [device-not-in-container, driver-mismatch, driver-not-loaded]
     patterns: ['Error: (?:Your setup doesn.t support bf16/gpu|Expected a cuda device, but got: cpu|.*available devices\W{1,5}cpu\W*$)']
     example: 'ValueError: Expected a cuda device, but got: cpu'
-  - id: gpu-unseen-before-crash
-    with: [empty-device-list]
-    unless: [cpu-build, forked, gpu-start-unknown]
-    causes: {device-not-in-container: 48, cgroup-device-lost: 42, driver-mismatch: 41, driver-not-loaded: 38}
-    patterns: ['Warning: (?:Can.t initialize NVML|CUDA initialization: )']
-    example: "UserWarning: Can't initialize NVML"
-  - id: empty-device-list
-    patterns: ['IndexError: list index|ZeroDivisionError: integer|Error: Invalid device id|invalid device ordinal|setup doesn.t support bf16']
-    example: 'ZeroDivisionError: integer division or modulo by zero'
   - id: other-platform
     patterns: ['Confirmed (?:ROCm|[THX]PU|CPU|Neuron) platform is available|Platform plugin \w+ is activated|(?:Found|Using|Detected) (?:\d+ )?(?:Intel|AMD) GPU']
     example: 'DEBUG [__init__.py:107] Confirmed ROCm platform is available.'
@@ -77,7 +69,7 @@ signatures:
     at_end: true
     symptom: true
     unless: [cpu-build, made-progress, build-failed]
-    causes: {device-not-in-container: 44, driver-mismatch: 38, driver-not-loaded: 34}
+    possible: [device-not-in-container, driver-mismatch, driver-not-loaded]
     patterns: ['No CUDA runtime is found']
     example: "No CUDA runtime is found, using CUDA_HOME='/usr/local/cuda'"
   - id: build-failed
@@ -86,7 +78,7 @@ signatures:
   - id: gpus-fewer-than-asked
     symptom: true
     unless: [cpu-build]
-    causes: {device-not-in-container: 46, device-busy: 30, device-fault: 28}
+    possible: [device-not-in-container, device-busy, device-fault]
     patterns:
       - 'number of required [GN]PUs exceeds|No devices found\.\s*$|GPU count is: 0\b|No available node types can fulfill .*[GN]PU'
       - '>= Get(?:CUDA|GPU)DeviceCount\(\):0\b|[GN]PUs?\b.{0,30}\b(?:requested|required)\W+[1-9]\d*\W+available\W+0\b'
@@ -104,21 +96,21 @@ signatures:
   - id: tensorflow-ends-without-gpu
     symptom: true
     at_end: true
-    unless: [crashed]
-    causes: {device-not-in-container: 50, driver-not-loaded: 45, cgroup-device-lost: 36, driver-mismatch: 35}
+    unless: [crashed, made-progress]
+    possible: [device-not-in-container, driver-not-loaded, cgroup-device-lost, driver-mismatch]
     patterns: ['no NVIDIA GPU device is present|kernel driver does not appear to be running|failed call to cuInit: CUDA_ERROR_NO_DEVICE']
     example: 'I cuda_diagnostics.cc:163] no NVIDIA GPU device is present: /dev/nvidia0 does not exist'
   - id: tensorflow-ends-without-library
     symptom: true
     at_end: true
-    unless: [crashed]
-    causes: {device-not-in-container: 52, driver-not-loaded: 42, driver-mismatch: 40}
+    unless: [crashed, made-progress]
+    possible: [device-not-in-container, driver-not-loaded, driver-mismatch]
     patterns: ['unable to find libcuda\.so DSO']
     example: 'I cuda_diagnostics.cc:200] libcuda reported version is: Not found: was unable to find libcuda.so DSO'
   - id: tensorflow-has-no-driver
     symptom: true
     unless: [crashed, made-progress, program-went-on]
-    causes: {device-not-in-container: 44, driver-not-loaded: 40, driver-mismatch: 34}
+    possible: [device-not-in-container, driver-not-loaded, driver-mismatch]
     patterns: ['failed call to cuInit: UNKNOWN ERROR \((?:303|34|-1)\)|cuInit\(0\) failed: Unknown CUDA error 303']
     example: 'E cuda_driver.cc:265] failed call to cuInit: UNKNOWN ERROR (303)'
   - id: program-went-on
@@ -127,12 +119,12 @@ signatures:
   - id: tensorflow-needed-the-gpu
     symptom: true
     with: [cpu-by-choice]
-    causes: {device-not-in-container: 54, driver-not-loaded: 44, cgroup-device-lost: 36, driver-mismatch: 35}
+    possible: [device-not-in-container, driver-not-loaded, cgroup-device-lost, driver-mismatch]
     patterns: ['(?:InvalidArgument|Unimplemented|NotFound|FailedPrecondition)Error\b.*(?:\bGPU|Cudnn|NCHW|NHWC|on (?:the |device type )?CPU)|xla_bridge\.py", line \d+, in backends']
     example: 'UnimplementedError: The Conv2D op currently only supports the NHWC tensor format on the CPU.'
   - id: gpu-device-file-missing
     unless: [tensorflow-warning]
-    causes: {driver-not-loaded: 66, device-not-in-container: 60, container-toolkit-missing: 30}
+    possible: [driver-not-loaded, device-not-in-container, container-toolkit-missing]
     patterns: ['/dev/nvidia[\w-]*.{0,40}(?:no such file|does not exist|not a device)']
     example: 'error gathering device information while adding custom device "/dev/nvidia0": no such file or directory'
   # The start failed by the program's doing: it forked, started twice, or had filled the memory.
@@ -145,46 +137,47 @@ signatures:
   # CUDA does not start, and says no more
   - id: gpu-start-unknown
     unless: [made-progress]
-    causes: {driver-not-loaded: 45, driver-mismatch: 44, device-not-in-container: 40, cgroup-device-lost: 38}
+    possible: [driver-not-loaded, driver-mismatch, device-not-in-container, cgroup-device-lost]
     patterns: ['CUDA unknown error']
     example: 'RuntimeError: CUDA unknown error - this may be due to an incorrectly set up environment'
   - id: gpu-start-failed
     symptom: true
-    causes: {driver-not-loaded: 45, driver-mismatch: 44, device-not-in-container: 40, cgroup-device-lost: 38}
+    possible: [driver-not-loaded, driver-mismatch, device-not-in-container, cgroup-device-lost]
     patterns: ['CUDA (?:failure|error|runtime error)\W{1,3}(?:999|30)\W+unknown error|cudaGetDeviceCount(?:\(\))? returned (?:3|30)\b|cudaSuccess \((?:30|999) vs']
     example: 'CUDA failure 999: unknown error'
   # A toolkit that is older than the driver leaves out one of the driver's libraries.
   - id: gpu-start-lacks-symbol
-    causes: {container-toolkit-missing: 56, driver-mismatch: 54, device-not-in-container: 40}
+    possible: [container-toolkit-missing, driver-mismatch, device-not-in-container]
     patterns: ['(?:cudaGetDeviceCount|cuInit).*(?:named symbol not found|CUDA_ERROR_NOT_FOUND)|named symbol not found.*(?:cudaGetDeviceCount|GPU=-1)']
     example: 'Unexpected error from cudaGetDeviceCount(). Error 500: named symbol not found'
   - id: nvidia-smi-failed
     at_end: true
     symptom: true
-    causes: {cgroup-device-lost: 46, driver-mismatch: 42, driver-not-loaded: 40}
+    unless: [made-progress]
+    possible: [cgroup-device-lost, driver-mismatch, driver-not-loaded]
     patterns: ['nvidia-smi.*exit (?:status|code)\W+255\b']
     example: "Command '['nvidia-smi']' returned non-zero exit status 255."
   - id: gpu-platform-unknown
     symptom: true
     unless: [ascend]
-    causes: {device-not-in-container: 48, driver-not-loaded: 40, cann-env-missing: 39, driver-mismatch: 38}
+    possible: [device-not-in-container, driver-not-loaded, cann-env-missing, driver-mismatch]
     patterns: ['Failed to infer device type']
     example: 'RuntimeError: Failed to infer device type'
   - id: gpu-driver-start-failed
     symptom: true
-    causes: {driver-mismatch: 46, driver-not-loaded: 42, device-not-in-container: 40, cgroup-device-lost: 38}
+    possible: [driver-mismatch, driver-not-loaded, device-not-in-container, cgroup-device-lost]
     patterns: ['CUDA driver initialization failed|driver library init failure: 3\b']
     example: 'RuntimeError: CUDA driver initialization failed, you might not have a CUDA gpu.'
   # TensorRT's constructors then return nothing, which Python reports as a TypeError.
   - id: gpu-start-gave-nothing
     unless: [forked, driver-insufficient, driver-too-old, driver-version, gpu-count-relayed]
-    causes: {driver-mismatch: 46, driver-not-loaded: 42, device-not-in-container: 40}
+    possible: [driver-mismatch, driver-not-loaded, device-not-in-container]
     patterns: ['CUDA initialization failure with error']
     example: 'ERROR: CUDA initialization failure with error 3.'
   # A GPU in exclusive mode fails this search as an absent one does.
   - id: gpu-search-failed
     symptom: true
-    causes: {device-busy: 58}
+    possible: [device-busy]
     patterns: ['No compatible CUDA device is available|requested CUDA device could not be loaded']
     example: 'exception: No compatible CUDA device is available'
   # Whatever the error's words, the traceback shows that it came from the driver's first call.
@@ -192,7 +185,7 @@ signatures:
     symptom: true
     with: [crashed]
     unless: [forked, cpu-build, made-progress, cuda-libraries-outdated, ascend, gpu-start-explained]
-    causes: {device-not-in-container: 34, driver-mismatch: 33, driver-not-loaded: 32}
+    possible: [device-not-in-container, driver-mismatch, driver-not-loaded]
     patterns: ['_C\._cuda_init\(\)|\bself\.cuInit\(0\)|Error at driver init|, in (?:nvmlInit\w*|_LoadNvmlLibrary|make_c_api_client|make_gpu_client)\s*$']
     example: '    torch._C._cuda_init()'
   - id: gpu-start-explained
@@ -201,19 +194,19 @@ signatures:
   # ROCm sees no device when the user is outside the group of /dev/kfd.
   - id: no-amd-gpu
     unless: [made-progress]
-    causes: {device-permission: 64, device-not-in-container: 60, driver-not-loaded: 40}
+    possible: [device-permission, device-not-in-container, driver-not-loaded]
     patterns: ['No HIP GPUs are available|no ROCm-capable device|hipErrorNoDevice|rocBLAS error.*No devices found']
     example: 'RuntimeError: No HIP GPUs are available'
   - id: gpu-start-relayed
     symptom: true
     unless: [cpu-by-choice, tensorflow-warning, forked, driver-version, nvml-unknown-error, gpu-permission, driver-silent]
-    causes: {driver-not-loaded: 42, driver-mismatch: 41, device-not-in-container: 36, fabric-manager-down: 30}
+    possible: [driver-not-loaded, driver-mismatch, device-not-in-container, fabric-manager-down]
     patterns: ['(?:cuInit|cuda\w* init|library init).{0,24}(?:CUDA_ERROR_UNKNOWN|unknown error|\b999\b)|cudaGetDeviceCount.{0,24}(?:unknown error|\b999\b|initialization error)']
     example: 'cudaGetDeviceCount returned 999'
   - id: nvml-start-failed
     symptom: true
     unless: [driver-version, nvml-unknown-error, gpu-permission, driver-silent, made-progress, monitoring-only]
-    causes: {driver-mismatch: 44, cgroup-device-lost: 42, driver-not-loaded: 41, device-not-in-container: 40}
+    possible: [driver-mismatch, cgroup-device-lost, driver-not-loaded, device-not-in-container]
     patterns: ['nvmlInit\w*(?:\(\))? (?:failed|INTERNAL ASSERT)|(?:Failed to|could not) init(?:ialize)? NVML']
     example: 'error: Failed to initialize NVML'
   # Loggers read NVML for their charts, and the job needs none of it.
@@ -223,11 +216,11 @@ signatures:
   # A Jetson also says this to a user who may not open the GPU.
   - id: gpu-start-not-supported
     symptom: true
-    causes: {driver-mismatch: 46, device-permission: 44, device-not-in-container: 40}
+    possible: [driver-mismatch, device-permission, device-not-in-container]
     patterns: ['cudaGetDeviceCount.*\b801\b']
     example: 'Unexpected error from cudaGetDeviceCount(). Error 801: operation not supported'
   - id: gpu-os-call-failed
     symptom: true
-    causes: {device-permission: 44, device-not-in-container: 42, driver-not-loaded: 36}
+    possible: [device-permission, device-not-in-container, driver-not-loaded]
     patterns: ['OS call failed or operation not supported|CUDA_ERROR_OPERATING_SYSTEM']
     example: 'Error 304: OS call failed or operation not supported on this OS'

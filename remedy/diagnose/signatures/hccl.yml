@@ -16,7 +16,7 @@ causes:
 
 signatures:
   - id: hccl-port-taken
-    causes: {port-in-use: 90}
+    likely: port-in-use
     patterns:
       - '\bE(?:J0003|I0019|I0020)\b|Failed to bind the IP port|port.* have (?:already been bound|been bound already)'
       - 'listen on ip\[.*port\[\d+\] fail|nic listen start failed|Recv unmatched ack|port may have been used'
@@ -25,13 +25,13 @@ signatures:
     patterns: ['port\W{1,2}600[0-3]\d\b']
     example: 'host nic listen start failed, port[60001]'
   - id: hccl-interface-missing
-    causes: {hccl-no-interface: 90}
+    likely: hccl-no-interface
     patterns:
       - 'by HCCL_SOCKET_IFNAME, but not found|get host ip fail|EI0001.*HCCL_(?:SOCKET_IFNAME|IF_IP)'
       - 'is not found in the nic list|there is no host if'
     example: '[ERROR] HCCL(71,python3): get host ip fail by socket Ifname. name[lo]'
   - id: rank-table-refused
-    causes: {rank-table-invalid: 88}
+    likely: rank-table-invalid
     patterns:
       - '\bE(?:I00(?:04|14|17)|J0004)\b|rank ?table or rank is invalid|\[RanktableConfig\].*errNo|\[RanktableCheck\]errNo'
       - 'in the ranktable is inconsistent|\[check\]\[ip\]fail|have same superDeviceId'
@@ -44,22 +44,16 @@ signatures:
     example: 'File "launch.py", line 7, in read_rank_table'
   - id: rank-table-unreadable
     with: [rank-table-read]
-    causes: {rank-table-invalid: 66}
+    possible: [rank-table-invalid]
     patterns: ['(?:JSONDecode|Key|Index|Type|Value|Assertion|FileNotFound)Error\b|StopIteration']
     example: "KeyError: 'server_list'"
   - id: hccl-table-start-failed
     symptom: true
-    causes: {rank-table-invalid: 54, peer-not-ready: 36, tls-mismatch: 30}
+    possible: [rank-table-invalid, peer-not-ready, tls-mismatch]
     patterns: ['HcclCommInitClusterInfo\w*(?:\(.*\))?,? (?:fail|error)|HcomInitBy\w+ fail|Ascend collective communication initialization failed|Init hccl (?:graph adapter )?failed|invalid host device id 65535']
     example: 'HcclCommInitClusterInfo failed, ret 1'
-  # 0x50100004 is the Graph Engine's general internal error.
-  - id: graph-engine-internal-error
-    symptom: true
-    causes: {rank-table-invalid: 50, cann-version-mismatch: 38, device-not-in-container: 30, device-permission: 28}
-    patterns: ['(?:ret|error|code|result|status)\D{0,12}1343225860\b|Init plugin so failed']
-    example: 'Init plugin so failed, ret = 1343225860'
   - id: tls-differs
-    causes: {tls-mismatch: 95}
+    likely: tls-mismatch
     patterns: ['tlsStatus are inconsistent|\bEI0016\b|for config "tls" is invalid']
     example: '[ERROR] HCCL(71,python3): Some ranks tlsStatus are inconsistent'
   - id: tls-on
@@ -67,54 +61,48 @@ signatures:
     example: 'dev_id:0, tls switch[1](0:disable, 1:enable)'
   - id: tls-on-and-off
     with: [tls-on]
-    causes: {tls-mismatch: 80}
+    likely: tls-mismatch
     patterns: ['tls switch\[0\]']
     example: 'dev_id:1, tls switch[0](0:disable, 1:enable)'
   - id: npu-handshake-failed
-    causes: {tls-mismatch: 66}
+    possible: [tls-mismatch]
     patterns: ['\[ERROR\] HCCP.*ssl.*(?:fail|err)']
     example: '[ERROR] HCCP(71,hccp_service.bin): ssl_do_handshake failed'
   - id: npu-link-down
-    causes: {rdma-unreachable: 72, device-fault: 40}
+    likely: rdma-unreachable
+    possible: [device-fault]
     patterns: ['\bE(?:J0002|I0013)\b|The network port is down|rdma init fail']
     example: 'EJ0002: The network port is down.'
   - id: hccl-link-absent
     symptom: true
-    causes: {tls-mismatch: 55, peer-not-ready: 45, rdma-unreachable: 40}
+    possible: [tls-mismatch, peer-not-ready, rdma-unreachable]
     patterns: ['\| +no connect +\|']
     example: '[ERROR] HCCL(71,python3): |  10.1.0.2(1)  |  10.1.0.1(0)  |  server  | no connect |'
+  # The table of links says more than its heading.
   - id: hccl-link-timeout
     symptom: true
-    causes: {peer-not-ready: 48, tls-mismatch: 45, rdma-unreachable: 40}
+    unless: [hccl-link-absent]
+    possible: [peer-not-ready, tls-mismatch, rdma-unreachable]
     patterns: ['\bEI000[69]\b|Getting socket times out|wait socket establish timeout|LINK_ERROR_INFO']
     example: 'EI0006: Getting socket times out.'
-  # Newer releases print each end's switch in their table of links.
-  - id: tls-is-off
-    leans: {tls-mismatch: -20}
-    unless: [tls-is-on]
-    patterns: ['\| +DISABLE +\|']
-    example: '|  10.1.0.2(1)  |  16666  |  server  | time out |   DISABLE  |'
-  - id: tls-is-on
-    patterns: ['\| +ENABLE +\|']
-    example: '|  10.1.0.2(1)  |  16666  |  server  | time out |   ENABLE  |'
   - id: hccl-ranks-missing
     symptom: true
-    causes: {peer-not-ready: 56, port-blocked: 48, hccl-no-interface: 30}
+    possible: [peer-not-ready, port-blocked, hccl-no-interface]
     patterns: ['topo exchange (?:server|agent) get socket timeout|\bEI0015\b|Failed to connect agent\[']
     example: '[ERROR] HCCL(71,python3): topo exchange server get socket timeout! timeout[120 s]'
   - id: hccl-socket-check
     symptom: true
-    causes: {mtu-mismatch: 50, port-blocked: 40, tls-mismatch: 30}
+    possible: [mtu-mismatch, port-blocked, tls-mismatch]
     patterns: ['Check socket failed, ret']
     example: 'Check socket failed, ret[0x50000004]'
   - id: hccl-start-failed
     symptom: true
-    causes: {peer-not-ready: 32, port-in-use: 31, device-busy: 30, cann-version-mismatch: 25}
+    possible: [peer-not-ready, port-in-use, device-busy, cann-version-mismatch]
     patterns: ['hcclCommInit.*(?:error code is \d|\bfail)']
     example: 'HCCL function error: hcclCommInitRootInfo(numRanks), error code is 19'
   # The first rank picks an interface and listens there. No peer has a part in it yet.
   - id: hccl-root-failed
     symptom: true
-    causes: {port-in-use: 38, hccl-no-interface: 37, device-busy: 33, cann-version-mismatch: 25}
+    possible: [port-in-use, hccl-no-interface, device-busy, cann-version-mismatch]
     patterns: ['hccl.?get.?root.?info.*(?:error code is \d|\bfail)']
     example: 'HCCL function error: HcclGetRootInfo(&hcclID), error code is 11'

@@ -1,7 +1,7 @@
 # Shared memory, locked memory and file descriptors, as the programs that run out of them put it.
 signatures:
   - id: shm-relayed
-    causes: {shm-too-small: 78}
+    likely: shm-too-small
     patterns:
       - 'Error while \w+(?: to)? shared memory segment|failed to create shared memory file'
       - "not enough space for .*(?:/dev/shm|shared.memory|segment)|Couldn't allocate shared memory|check shared memory limits"
@@ -12,7 +12,7 @@ signatures:
     example: 'NCCL WARN Error while attaching to shared memory segment /dev/shm/nccl-a1 (size 9637888)'
   - id: shm-no-space
     with: [shm-frames]
-    causes: {shm-too-small: 66}
+    possible: [shm-too-small]
     patterns: ['No space left on device']
     example: 'OSError: [Errno 28] No space left on device'
   - id: shm-frames
@@ -22,17 +22,17 @@ signatures:
   - id: shm-is-small
     symptom: true
     with: [crashed, nccl-link-failed, bus-error]
-    causes: {shm-too-small: 42}
+    possible: [shm-too-small]
     patterns: ['/dev/shm has only \d{1,9} bytes|SHMEM allocation limit is set to the default']
     example: 'WARNING: The object store is using /tmp instead of /dev/shm because /dev/shm has only 67108864 bytes available.'
   - id: nccl-failed-in-shm
     symptom: true
-    causes: {shm-too-small: 54}
+    possible: [shm-too-small]
     patterns: ['CCL INFO \S*shm\w*\.(?:h|cc|cu):\d+ -> 2\b']
     example: 'NCCL INFO include/shm.h:41 -> 2'
   - id: sigbus
     symptom: true
-    causes: {shm-too-small: 56}
+    possible: [shm-too-small]
     patterns: ['(?:with|on|by|caught|received) signal\W{1,3}7(?:$|[^\w.]|\.\D)|signal\W{1,4}-7\b|总线错误']
     example: 'the shard was shut down with signal 7'
   # A bus error ends a worker with a signal, not with a status.
@@ -42,55 +42,43 @@ signatures:
   - id: loader-worker-died
     symptom: true
     unless: [loader-worker-left]
-    causes: {shm-too-small: 45, nofile-too-low: 24}
+    possible: [shm-too-small, nofile-too-low]
     patterns: ['DataLoader worker \(pid.*exited unexpectedly|DataLoader \d+ workers exit unexpectedly']
     example: 'RuntimeError: DataLoader worker (pid(s) 71) exited unexpectedly'
-  # Other loaders' workers die for many reasons, but in a container most often for this one.
-  - id: workers-died-in-a-container
-    symptom: true
-    with: [in-container]
-    causes: {shm-too-small: 40}
-    patterns: ['Error: .*background workers (?:are no longer alive|died)']
-    example: 'RuntimeError: Background workers died.'
   - id: loader-thread-died
     symptom: true
     unless: [shm-reason-given]
-    causes: {nofile-too-low: 44, shm-too-small: 40}
+    possible: [nofile-too-low, shm-too-small]
     patterns: ['Error: Pin memory thread exited unexpectedly|, in recvfds']
     example: 'RuntimeError: Pin memory thread exited unexpectedly'
-  - id: triton-stub-died
-    symptom: true
-    causes: {shm-too-small: 40}
-    patterns: ['Stub process (?:\S+ )?is (?:unhealthy|not healthy)']
-    example: 'Stub process is unhealthy and it will be restarted'
   - id: memlock-relayed
-    causes: {memlock-too-low: 76}
+    likely: memlock-too-low
     patterns:
       - 'Please set max locked memory|"memlock" limits are set|Memlock limit: +\d|(?:error|fail).*(?:RLIMIT_MEMLOCK|ulimit -l)'
       - '(?:ibv_|mlx5dv_|fi_mr_|rdma_create|\bmlock|NET/OFI)\w*.*(?:Cannot allocate memory|ENOMEM)'
       - "(?:Couldn't|Unable to|Failed to) (?:create (?:CQ|QP)|register (?:MR|memory))"
     example: "ibv_reg_mr(address=0x7f00, length=4096) failed : Please set max locked memory (ulimit -l) to 'unlimited'"
   - id: nofile-relayed
-    causes: {nofile-too-low: 76}
+    likely: nofile-too-low
     patterns:
       - '\bEMFILE\b|ERR_SYS_LIMITS_(?:PIPES|SOCKETS|FILES)|max open files limit \(ulimit -n\)|limit on (?:the )?number of (?:files|pipes|network connections)'
       - '(?:errno|os error)\W{1,3}24\b|No file descriptors available|TooManyOpenFiles|Too may open files|filedescriptor out of range in select|打开的文件过多'
     example: 'accept failed: EMFILE'
   - id: limit-not-raised
     symptom: true
-    causes: {nofile-too-low: 54, memlock-too-low: 30}
+    possible: [nofile-too-low, memlock-too-low]
     patterns: ['not allowed to raise maximum limit|current limit exceeds maximum limit']
     example: 'ValueError: not allowed to raise maximum limit'
   - id: nccl-cannot-accept
     symptom: true
     unless: [trained-a-while, ended-well]
-    causes: {nofile-too-low: 38, nccl-wrong-interface: 36}
+    possible: [nofile-too-low, nccl-wrong-interface]
     patterns: ['Accept failed: Bad file descriptor']
     example: 'NCCL WARN socketTryAccept: Accept failed: Bad file descriptor'
   # PyTorch leaves the reason out. Opening takes a descriptor, and no space yet.
   - id: shm-not-opened
     unless: [shm-reason-given]
-    causes: {nofile-too-low: 64, shm-too-small: 56}
+    possible: [nofile-too-low, shm-too-small]
     patterns: ['unable to open shared memory object <\S+> in read-write mode']
     example: 'RuntimeError: unable to open shared memory object </torch_7_1> in read-write mode'
   - id: shm-reason-given

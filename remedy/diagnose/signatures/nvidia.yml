@@ -35,16 +35,17 @@ causes:
 signatures:
   # Held or forbidden
   - id: gpu-permission
-    causes: {device-permission: 88}
+    likely: device-permission
     patterns: ['nvml.{0,40}Insufficient(?: Permissions|\s*$)|NVMLError_NoPermission|NVML_ERROR_NO_PERMISSION|nvidia-smi.*exit (?:status|code)\W+4\b']
     example: 'Failed to initialize NVML: Insufficient Permissions'
   # A Jetson opens its GPU through files of the video group.
   - id: tegra-not-opened
-    causes: {device-permission: 60, device-not-in-container: 52, driver-not-loaded: 30}
+    possible: [device-permission, device-not-in-container, driver-not-loaded]
     patterns: ['initialize nvrm channel|NvRm(?:MemInit|GpuLibOpen)\w* failed']
     example: "Error: Can't initialize nvrm channel"
   - id: gpu-busy
-    causes: {device-busy: 82, device-fault: 30}
+    likely: device-busy
+    possible: [device-fault]
     patterns:
       - 'CUDA-capable devices?(?:\(s\))? (?:is/are|are|is) busy|(?:is|are) busy or unavailable|exclusive-thread device already in use'
       - 'cudaErrorDevice(?:sUnavailable|AlreadyInUse)|CUDA_ERROR_(?:CONTEXT_ALREADY_IN_USE|DEVICE_UNAVAILABLE)'
@@ -52,7 +53,7 @@ signatures:
     example: 'RuntimeError: CUDA error: CUDA-capable device(s) is/are busy or unavailable'
   # Before CUDA 11, a GPU in exclusive mode refused a second process as an invalid device.
   - id: gpu-context-refused
-    causes: {device-busy: 60}
+    possible: [device-busy]
     patterns:
       - '(?:CtxRetain|CtxCreate|initializing Context|CreateContext).{0,16}(?:\W|CUDA_ERROR_|CL_)INVALID_DEVICE\b|clCreate(?:Context|CommandQueue)\W+-33\b|-33\b.*clCreate(?:Context|CommandQueue)'
       - 'MPS client failed to connect|MPS server is not ready|required to create MPS client have been exhausted'
@@ -62,7 +63,7 @@ signatures:
 
   # The driver
   - id: driver-version
-    causes: {driver-mismatch: 92}
+    likely: driver-mismatch
     patterns:
       - 'driver/library version|LIB_RM_VERSION_MISMATCH|LibRmVersionMismatch|NVML/RM version mismatch'
       - 'NVRM: API mismatch|this kernel module has the version|kernel version \S+ does not match DSO version'
@@ -72,7 +73,7 @@ signatures:
       - '(?:nvidia-smi.*exit (?:status|code)|NVMLError|nvml\w* (?:err\w*|failed|returned))\W+18\b'
     example: 'Failed to initialize NVML: Driver/library version mismatch'
   - id: driver-too-old
-    causes: {driver-mismatch: 88}
+    likely: driver-mismatch
     patterns:
       - 'driver on your system is too old|too old \(found version|unsatisfied condition: (?:cuda|driver|brand)\b|requirement error: unsatisfied'
       - 'built for NVIDIA Driver Release|please update your driver to a newer version|CUDA Driver version found is \d+\. Minimum'
@@ -81,7 +82,7 @@ signatures:
       - 'caused by stale driver|CUDA driver (?:is )?too old|cu(?:da|LinkAdd).*(?:error|code)\W{1,3}222\b|LinkerError: \[222\]'
     example: 'RuntimeError: The NVIDIA driver on your system is too old (found version 11040).'
   - id: driver-lacks-function
-    causes: {driver-mismatch: 76}
+    likely: driver-mismatch
     patterns:
       - '(?:undefined symbol: |Can.t find |Cannot load )(?:nvml(?:Device|System|Init|Gpu)|cu(?:Tensor[M]ap|Mem[A-Z]|Ctx|Launch|GetProc|Module|Library|Multicast|Device))'
       - 'NVML(?:Error)?[\W_]+(?:Function ?Not ?Found|Argument ?Version ?Mismatch)'
@@ -89,32 +90,33 @@ signatures:
   # An upgrade removes the files that carry the old driver's number.
   - id: driver-library-stale
     unless: [made-progress]
-    causes: {driver-mismatch: 70, device-not-in-container: 45, container-toolkit-missing: 35}
+    likely: driver-mismatch
+    possible: [device-not-in-container, container-toolkit-missing]
     patterns: ['lib(?:cuda|nvidia-[a-z]+)\.so[.\d]*: file too short|lib(?:cuda|nvidia-[a-z]+)\.so\.\d{3}\.[\d.]+: cannot open']
     example: 'libnvidia-ptxjitcompiler.so.535.54.03: cannot open shared object file'
   # The runtime says this when it finds no driver at all, too.
   - id: driver-insufficient
-    causes: {driver-mismatch: 75, device-not-in-container: 50, driver-not-loaded: 35}
+    likely: driver-mismatch
+    possible: [device-not-in-container, driver-not-loaded]
     patterns:
       - 'driver version is insufficient|insufficient for CUDA runtime|Insufficient driver(?:: \d|\s*$)|cudaErrorInsufficientDriver|CUDA_ERROR_INSUFFICIENT_DRIVER'
       - 'cu(?:da|Init).{0,32}(?:error|returned|failed|failure)\W{1,3}35(?:$|[^.\d]|\.\D)|cudaSuccess \(35 vs'
     example: "NCCL WARN Cuda failure 'CUDA driver version is insufficient for CUDA runtime version'"
   - id: driver-rejects-kernel
     symptom: true
-    causes: {driver-mismatch: 55}
+    possible: [driver-mismatch]
     patterns: ['device kernel image is invalid|CUDA_ERROR_INVALID_(?:IMAGE|PTX)|PTX JIT compil(?:ation failed|er library not found)|cuda_asm_compiler.*cuLinkAddData|CUDA error: named symbol not found']
     example: 'RuntimeError: Triton Error [CUDA]: device kernel image is invalid'
   - id: driver-silent
-    causes: {driver-not-loaded: 85, driver-mismatch: 40, device-not-in-container: 30}
+    likely: driver-not-loaded
+    possible: [driver-mismatch, device-not-in-container]
     patterns:
       - '(?:n.{1,3}t|not) communicate with the NVIDIA|NVIDIA-SMI has failed because|Driver Not Loaded|DriverNotLoaded|DRIVER_NOT_LOADED'
       - 'nvidia-smi.*exit (?:status|code)\W+9\b'
     example: "NVIDIA-SMI has failed because it couldn't communicate with the NVIDIA driver."
-  - id: module-held
-    patterns: ['Module nvidia\w* is in use']
-    example: 'rmmod: ERROR: Module nvidia is in use'
   - id: driver-module-absent
-    causes: {driver-not-loaded: 76, driver-mismatch: 42}
+    likely: driver-not-loaded
+    possible: [driver-mismatch]
     patterns:
       - "Module nvidia[\\w-]* not found|could not insert (?:'nvidia|module \\S*nvidia)|nvidia\\w*: (?:disagrees about version|Unknown symbol)"
       - 'Failed to (?:load|initialize) the NVIDIA kernel module|NVIDIA kernel module (?:missing|not found|is not loaded)'
@@ -122,21 +124,21 @@ signatures:
       - 'Consult /var/lib/dkms/nvidia|nvidia[\w-]*\.ko\W.*(?:version mismatch|Invalid module format|Key was rejected|Required key)'
     example: 'modprobe: FATAL: Module nvidia not found in directory /lib/modules/6.8.0-45-generic'
   - id: nvidia-smi-finds-none
-    causes: {driver-not-loaded: 55, device-fault: 50, device-not-in-container: 45}
+    possible: [driver-not-loaded, device-fault, device-not-in-container]
     patterns: ['^\W*No devices were found|RmInitAdapter failed']
     example: 'No devices were found'
 
   # Between devices
   - id: fabric-not-ready
-    causes: {fabric-manager-down: 92}
+    likely: fabric-manager-down
     patterns:
       - 'system not yet(?: initialized|\s*$)|CUDA error: system not ready|CUDA_ERROR_SYSTEM_NOT_READY|cudaErrorSystemNotReady'
       - '\bcu(?:da|Init|result).*(?:error|err|code|returned|failed|failure|status|result)\W{1,3}802\b|(?:CUDA|CUresult|cudaError_t|cuInit)\W{1,3}802\b|cudaSuccess \(802 vs|\b802\W{1,2}(?:from|Call to) \W?cu'
       - 'fabric ?manager.*(?:failed|t match|not running|inactive)|Failed to start NVIDIA fabric manager|from NVSwitch driver failed|t have a fabric address'
     example: 'Unexpected error from cudaGetDeviceCount(). Error 802: system not yet initialized'
   - id: nvls-bind-failed
-    unless: [out-of-memory]
-    causes: {fabric-manager-down: 68, driver-mismatch: 30}
+    symptom: true
+    possible: [fabric-manager-down, driver-mismatch]
     patterns: ['Failed to bind NVLink SHARP|nvls\.cc:\d+ (?:\S+ )?NCCL WARN Cuda failure|INFO transport/nvls\.cc:\d+ -> 1\b']
     example: "NCCL WARN Failed to bind NVLink SHARP (NVLS) Multicast memory of size 2097152 : CUDA error 1"
   - id: fabric-service
@@ -147,18 +149,19 @@ signatures:
     example: '    Fabric'
   - id: fabric-state-pending
     with: [fabric-state, fabric-service]
-    causes: {fabric-manager-down: 72}
+    likely: fabric-manager-down
     patterns: ['State +: (?:In Progress|Not Started)|Active: (?:inactive|failed)']
     example: '        State      : In Progress'
   - id: rdma-protection-error
-    causes: {acs-enabled: 75, rdma-unreachable: 30}
+    likely: acs-enabled
+    possible: [rdma-unreachable]
     patterns:
       - 'Got completion .*(?:error (?:4|11),|status=(?:4|11) |IBV_WC_LOC_PROT_ERR|IBV_WC_REM_OP_ERR)|Failed status (?:4|11): wr_id'
       - 'AMD-Vi: .*IO_PAGE_FAULT|DMAR: (?:\[DMA (?:Read|Write).*fault|DRHD: handling fault)'
     example: 'NCCL WARN NET/IB : Got completion with error 4, opcode 1, len 0, vendor err 81'
   - id: peer-copy-corrupt
     unless: [made-progress]
-    causes: {acs-enabled: 62}
+    possible: [acs-enabled]
     patterns: ['Verification error @ element|ACSCtl:\s+SrcValid\+']
     example: 'Verification error @ element 1: val = 0.000000, ref = 4.000000'
   - id: peer-latency-table
@@ -167,23 +170,12 @@ signatures:
   # A direct write takes microseconds. One that the IOMMU drops takes the test's whole timeout.
   - id: peer-copy-stalls
     with: [peer-latency-table]
-    causes: {acs-enabled: 66}
+    possible: [acs-enabled]
     patterns: ['^ +\d+(?: +\d+\.\d\d)* +\d{5}\.\d\d(?: |$)']
     example: '     0   4.95 49206.88'
-  # The first transfer between GPUs comes next, so a log that stops here hangs in it.
-  - id: first-transfer-hangs
-    at_end: true
-    symptom: true
-    unless: [made-progress, crashed, transfer-made]
-    causes: {acs-enabled: 44, nccl-wrong-interface: 34, peer-not-ready: 26}
-    patterns: ['vLLM is using nccl==|sglang is using nccl==|P2P=Enabled Bandwidth|^# +\(B\) +\(elements\)']
-    example: 'INFO [pynccl.py:69] vLLM is using nccl==2.21.5'
-  - id: transfer-made
-    patterns: ['^ *\d+ +\d+ +(?:float|half|bfloat16|int\d+) +\w+ |Load(?:ing)? (?:model|weight|safetensors)|Starting to load|in world size|P2P access cache|vLLM message queue']
-    example: '           8             2     float     sum      -1     8.49'
 
   - id: gpu-hardware
-    causes: {device-fault: 88}
+    likely: device-fault
     patterns:
       - 'fallen off the bus|uncorrectable (?:ECC|NVLink) error (?:encountered|detected)|GPU is lost|GpuIsLost|GPU requires res(?:et|tart)|Corrupted infoROM'
       - 'ERROR_(?:GPU_IS_LOST|RESET_REQUIRED|ECC_UNCORRECTABLE|NVLINK_UNCORRECTABLE)|cudaError(?:(?:ECC|Nvlink)Uncorrectable|Contained)'
@@ -192,6 +184,6 @@ signatures:
     example: 'RuntimeError: CUDA error: uncorrectable ECC error encountered'
   - id: gpu-hardware-suspected
     symptom: true
-    causes: {device-fault: 55}
+    possible: [device-fault]
     patterns: ['Surprise Down Error|controller: NVIDIA .*\(rev ff\)|over nvlink or a hardware error|HW Exception by GPU|PCIe Bus Error: severity=Uncorr|Xid \(\S+\): \d+, (?:\w+ )?Fatal']
     example: 'CUDA error: Invalid access of peer GPU memory over nvlink or a hardware error'

@@ -1,7 +1,7 @@
 # gRPC, brpc, and the HTTP proxies that come between their ends.
 signatures:
   - id: proxy-in-the-way
-    causes: {proxy-intercepts: 88}
+    likely: proxy-intercepts
     patterns:
       - 'HTTP proxy returned response code|Trying to connect an http1\.x server'
       - "cannot parse value of 'https?_proxy'|scheme not supported in proxy URI"
@@ -9,7 +9,7 @@ signatures:
     example: 'UNAVAILABLE: ipv4:192.0.2.1:3128: HTTP proxy returned response code 503'
   # Only a proxy is sent a whole URL, and only a proxy answers a call inside the cluster with a web page.
   - id: proxy-answers
-    causes: {proxy-intercepts: 68}
+    possible: [proxy-intercepts]
     patterns:
       - '"(?:GET|POST|PUT) http://(?:0\.0\.0\.0|127\.|10\.|192\.168\.|172\.|localhost)\S* HTTP/1\.1" [45]'
       - 'key=content-type value=text/html|invalid content-type.{1,20}text/html|id=.{1,2}sysmsg|X-Squid-Error|ERR_CONNECT_FAIL|Server\W{1,4}squid'
@@ -17,9 +17,8 @@ signatures:
     example: 'Error parsing metadata: error=invalid value key=content-type value=text/html'
   - id: server-never-answered
     symptom: true
-    unless: [trained-unharmed, ended-well]
-    until: [training]
-    causes: {peer-not-ready: 40, proxy-intercepts: 38, port-blocked: 32}
+    unless: [training, ended-well]
+    possible: [peer-not-ready, proxy-intercepts, port-blocked]
     patterns:
       - 'server (?:did not become|never became) (?:ready|healthy)|(?:error|fail|exception|timeout).*server is not (?:ready|healthy)|Initialization failed\. warmup error|server can.t be reached'
       - 'FutureTimeoutError|Timeout waiting for channel|ray client connection timeout|Timed out while waiting for GCS|The current node (?:timed out during|has not been updated)'
@@ -30,20 +29,20 @@ signatures:
   - id: registration-not-accepted
     symptom: true
     with: [worker-registers]
-    causes: {proxy-intercepts: 50, peer-not-ready: 34}
+    possible: [proxy-intercepts, peer-not-ready]
     patterns: ['assert \w+\.status_code == 200']
     example: 'assert r.status_code == 200'
   # Ray's agent calls its own node, where nothing but a proxy can come between.
   - id: call-to-own-node-failed
     symptom: true
     with: [grpc-unavailable, grpc-hung-up]
-    causes: {proxy-intercepts: 56}
+    possible: [proxy-intercepts]
     patterns: ['\.RegisterAgent\(|dashboard/(?:agent|head)\.py']
     example: 'await raylet_stub.RegisterAgent('
   - id: grpc-unavailable
     symptom: true
     unless: [ended-well]
-    causes: {peer-not-ready: 48, proxy-intercepts: 42, port-blocked: 40}
+    possible: [peer-not-ready, proxy-intercepts, port-blocked]
     patterns:
       - 'failed to connect to all addresses|meets grpc error.*(?:Connect Failed|Socket closed|OS Error|Connection re|unavailable)'
       - 'StatusCode\.UNAVAILABLE|Unavailable(?:Error)?: (?:OS Error|Connect|Socket closed|Endpoint read|Transport closed)|gRPC Error: Connect Failed'
@@ -52,56 +51,55 @@ signatures:
   - id: grpc-packets-dropped
     symptom: true
     with: [grpc-unavailable]
-    causes: {port-blocked: 56}
+    possible: [port-blocked]
     patterns: ['connect to remote host: (?:Timeout occurred|FD Shutdown|Connection timed out)']
     example: 'Failed to connect to remote host: Timeout occurred: FD Shutdown'
   # A proxy accepts the connection and then hangs up; an absent server never accepts it.
   - id: grpc-hung-up
     symptom: true
-    causes: {proxy-intercepts: 55, peer-not-ready: 36, port-blocked: 24}
+    possible: [proxy-intercepts, peer-not-ready, port-blocked]
     patterns: ['UNAVAILABLE.*(?:Endpoint read failed|Socket closed)|details = .(?:Stream removed|Socket closed|Endpoint read failed)']
     example: 'RPC that terminated with (StatusCode.UNAVAILABLE, Socket closed)'
   - id: tensorflow-starts-over
     symptom: true
-    unless: [trained-unharmed, ended-well]
-    until: [training]
-    causes: {peer-not-ready: 44, proxy-intercepts: 42, name-unresolved: 34}
+    unless: [training, ended-well]
+    possible: [peer-not-ready, proxy-intercepts, name-unresolved]
     patterns: ['error was raised while a session was being created']
     example: 'INFO:tensorflow:An error was raised while a session was being created.'
   - id: server-refuses
     symptom: true
     unless: [ended-well]
-    causes: {peer-not-ready: 55, port-blocked: 40, hostname-loopback: 24}
+    possible: [peer-not-ready, port-blocked, hostname-loopback]
     patterns:
       - 'Check failed.*(?:connecting to .*Connection refused|refused by pserver)|maybe pserver failed'
       - '\[E11[12]\](?:Not connected to|Fail to connect)'
     example: 'Check failed: error >= 0 ERROR connecting to 10.0.0.1: Connection refused [111]'
   # brpc reads a name that does not resolve as a malformed address.
   - id: brpc-address-refused
-    causes: {name-unresolved: 54, paddle-env-missing: 40}
+    possible: [name-unresolved, paddle-env-missing]
     patterns: ['Invalid address=.[a-z][\w.-]*:\d']
     example: "channel.cpp:246] Invalid address=`ps0:8000'"
   - id: rpc-out-of-time
     symptom: true
-    causes: {rpc-deadline: 60, peer-not-ready: 42, port-blocked: 35, proxy-intercepts: 30}
+    possible: [rpc-deadline, peer-not-ready, port-blocked, proxy-intercepts]
     patterns: ['(?:grpc error|grpc_client|error_message).*Deadline Exceeded', '\[E1008\]', 'internal error in RPCClient', 'FLAGS_rpc_deadline\b.*(?:exceed|time)']
     example: 'grpc_client.cc:276] Send name:[w@GRAD], ep:[ps0:6174] meets grpc error:Deadline Exceeded'
   - id: grpc-out-of-time
     symptom: true
     unless: [download, ended-well, coordinator-waits]
-    causes: {rpc-deadline: 46, peer-not-ready: 40, proxy-intercepts: 32, port-blocked: 30}
+    possible: [rpc-deadline, peer-not-ready, proxy-intercepts, port-blocked]
     patterns: ['StatusCode\.DEADLINE_EXCEEDED|DeadlineExceededError|code = DeadlineExceeded|Exception: DEADLINE_EXCEEDED|(?:^|[:"] ?)Deadline Exceeded\W*$']
     example: 'status = StatusCode.DEADLINE_EXCEEDED'
   - id: any-proxy-refuses
     with: [distributed, launcher]
     unless: [model-download]
-    causes: {proxy-intercepts: 66}
+    possible: [proxy-intercepts]
     patterns:
       - 'failed to do connect handshake|proxyconnect tcp|Tunnel connection failed|ProxyError|Cannot connect to proxy'
       - 'Proxy Authentication Required|HTTP proxy handshake|ERR_ACCESS_DENIED|Failed parsing HTTP/2'
     example: 'transport: Error while dialing: failed to do connect handshake, response: "HTTP/1.1 403 Forbidden"'
   - id: grpc-names-a-proxy
     with: [grpc-unavailable, rpc-out-of-time]
-    causes: {proxy-intercepts: 70}
+    likely: proxy-intercepts
     patterns: ['http_proxy\.cc?|http_connect_handshaker|grpc\.http_connect_server|ipv4:[\d.]+:(?:3128|8118|7890|1080)\b']
     example: 'http_connect_handshaker.cc:300] Connecting'

@@ -43,14 +43,14 @@ causes:
 
 signatures:
   - id: nccl-library-missing
-    causes: {nccl-lib-missing: 90}
+    likely: nccl-lib-missing
     patterns:
       - 'libnccl\.so[.\d]*: cannot open|dynamic library \(libnccl\.so|Failed to find dynamic library: libnccl'
       - "You may need to install 'nccl2'|Failed to (?:load|import) NCCL library|(?:Cannot|Could not|Unable to) (?:find|load).{0,20}libnccl\\.so"
       - "NCCL (?:library )?(?:is )?not (?:found|installed)|nccl\\.h\\W+(?:No such file|file not found)|cannot find \\W?-lnccl|'ncclGetVersion' is not defined"
     example: 'ImportError: libnccl.so.2: cannot open shared object file: No such file or directory'
   - id: nccl-library-relayed
-    causes: {nccl-lib-missing: 72}
+    likely: nccl-lib-missing
     patterns:
       - 'libnccl\.so[.\d]*\W{1,5}(?:not found|no such file|无法打开)|(?:Failed|Unable) to load NCCL|NCCL (?:library|runtime) .{0,20}(?:missing|unavailable)'
       - 'Could NOT find NCCL|NCCL.{0,32}version.{0,30}(?:too old|mismatch|does not match|not found)|Can ?not find (?:library: )?libnccl\.so'
@@ -58,7 +58,7 @@ signatures:
     example: 'ImportError: libtorch_cuda.so: undefined symbol: ncclCommRegister'
   # These leave NCCL out when they do not find it while they are being installed.
   - id: nccl-left-out
-    causes: {nccl-lib-missing: 58}
+    possible: [nccl-lib-missing]
     patterns:
       - "(?:Error|Exception)\\b.*(?:(?:built|compiled) without NCCL|not (?:been )?(?:built|compiled) with NCCL|compile with \\w*USE_NCCL|requires NCCL|NCCL support is not)"
       - "module '[\\w.]*nccl' has no attribute|UnsatisfiedLinkError.*nccl"
@@ -73,22 +73,22 @@ signatures:
   - id: paddle-check-fails-on-several-cards
     symptom: true
     unless: [ascend]
-    causes: {nccl-lib-missing: 50, shm-too-small: 34, nccl-no-interface: 28}
+    possible: [nccl-lib-missing, shm-too-small, nccl-no-interface]
     patterns: ['Paddle\w* (?:has|meets) some problem with (?:multiple|\d+) GP|installed successfully ONLY for single GPU']
     example: 'PaddlePaddle meets some problem with 8 GPUs. This may be caused by:'
   # Paddle loads whichever NCCL it finds, and one for another CUDA fails as it starts.
   - id: paddle-nccl-unfit
     symptom: true
     unless: [nccl-explained]
-    causes: {nccl-lib-missing: 46, driver-mismatch: 42, shm-too-small: 24}
+    possible: [nccl-lib-missing, driver-mismatch, shm-too-small]
     patterns: ['unhandled cuda error.*paddle/.*(?:nccl|collective)_helper']
     example: 'Nccl error, unhandled cuda error (at /paddle/paddle/fluid/platform/collective_helper.cc:100)'
   - id: xccl-device-type-empty
-    causes: {xccl-backend-unset: 95}
+    likely: xccl-backend-unset
     patterns: ['FLAGS_selected_s\b']
     example: 'ValueError: environment variable FLAGS_selected_s is needed, but not set.'
   - id: paddle-variable-missing
-    causes: {paddle-env-missing: 90}
+    likely: paddle-env-missing
     patterns:
       - "KeyError: u?'(?:PADDLE_\\w+|TRAINING_ROLE|POD_IP|FLAGS_selected_\\w+s)'|wrong with PaddleCloud"
       - "Error: Can(?: ?not|'t) find (?:PADDLE_\\w+|TRAINING_ROLE|POD_IP)"
@@ -101,20 +101,20 @@ signatures:
     example: 'trainer_id = int(os.getenv("PADDLE_TRAINER_ID"))'
   - id: paddle-variable-none
     with: [paddle-variable-read]
-    causes: {paddle-env-missing: 66}
+    possible: [paddle-env-missing]
     patterns: ["Error: .*NoneType|IndexError: list index|invalid literal for int|AssertionError"]
     example: "AttributeError: 'NoneType' object has no attribute 'split'"
   - id: paddle-endpoint-not-listed
-    causes: {paddle-env-missing: 75}
+    likely: paddle-env-missing
     patterns: ["ValueError: u?'[\\w.-]*:\\d+' is not in list", 'Error: .*current.endpoint.*not in |Error: .*(?:the length of \w+_endpoints list must|current_id must be less|not equal to endpoint numbers|trainer_endpoints size should|not a valid endpoint)']
     example: "ValueError: 'ps0:6174' is not in list"
   # Without the variables, fleet takes the job for a local one and sets nothing up.
   - id: paddle-not-distributed
-    causes: {paddle-env-missing: 56, paddle-no-distribute: 40}
+    possible: [paddle-env-missing, paddle-no-distribute]
     patterns: ['Error: .*(?:Fleet can not find suitable runtime handler|Call paddle\.distributed\.init_parallel_env first|trainer_id .{0,24}trainers)']
     example: 'ValueError: Fleet can not find suitable runtime handler'
   - id: paddle-operator-missing
-    causes: {paddle-no-distribute: 90}
+    likely: paddle-no-distribute
     patterns:
       - '(?:Operator|The kernel) \W{0,2}(?:send\w*|recv\w*|\w*barrier|\w*listen_and_serv|gen_nccl_id|c_\w+|prefetch|distributed_\w+|split_byref)\W{0,2} (?:has not been|is not) registered'
       - "paddle.*(?:core\\w*|libpaddle)[.\\w]*'? has no attribute '(?:Dist[A-Z]|\\w*Communicator|ProcessGroup|\\w+ParallelContext|Gloo|Fleet|c_\\w+|\\w*tcp_?store|CommContext|EagerReducer|WorkerInfo)"
@@ -124,7 +124,7 @@ signatures:
     example: 'ValueError: Operator "recv" has not been registered.'
   - id: paddle-suite-import
     with: [paddle]
-    causes: {paddle-package-missing: 70}
+    likely: paddle-package-missing
     patterns: ["No module named '(?:skimage|imgaug|albumentations|pyclipper|shapely|lmdb|rapidfuzz|visualdl)'"]
     example: "ModuleNotFoundError: No module named 'pyclipper'"
   - id: paddle-suite-frame
@@ -136,12 +136,12 @@ signatures:
   - id: paddle-suite-lacks-another
     with: [paddle-suite-frame]
     unless: [paddle-own-module, ascend]
-    causes: {paddle-package-missing: 56}
+    possible: [paddle-package-missing]
     patterns: ['(?:Import|ModuleNotFound)Error: (?:No module named|Please install)']
     example: "ModuleNotFoundError: No module named 'pycocotools'"
   - id: paddle-suite-says-so
     unless: [ascend]
-    causes: {paddle-package-missing: 66}
+    possible: [paddle-package-missing]
     patterns: ['paddlex\.utils\.deps\.DependencyError|A dependency error occurred during (?:pipeline|predictor) creation']
     example: 'RuntimeError: A dependency error occurred during pipeline creation.'
   - id: paddle-exit-crash

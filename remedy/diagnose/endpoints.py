@@ -46,7 +46,7 @@ def _found(pattern: re.Pattern[str], line: str) -> set[str]:
     return {match[match.lastindex or 0] for match in pattern.finditer(line)}
 
 
-class Places(Struct):
+class Endpoints(Struct):
     hosts: set[str] = field(default_factory=set)
     ranks: set[int] = field(default_factory=set)
     peers: set[str] = field(default_factory=set)
@@ -57,9 +57,3 @@ class Places(Struct):
         self.ranks.update(map(int, _found(_RANK, line)))
         self.peers |= _found(_PEER, line)
         self.ports.update(port for port in map(int, _found(_PORT, line)) if 0 < port < 2**16)
-
-    def add(self, other: Places) -> None:
-        self.hosts |= other.hosts
-        self.ranks |= other.ranks
-        self.peers |= other.peers
-        self.ports |= other.ports
