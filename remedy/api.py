@@ -11,6 +11,7 @@ from remedy.common.hints import suggestion
 from remedy.common.source import Items, Table
 from remedy.diagnose import explain
 from remedy.engine import operations
+from remedy.engine.fleet.fleet import Fleet
 from remedy.engine.no_inventory import NOTICE, falls_back, refuse_to_change
 from remedy.engine.options import DEFAULT_FORKS, Options
 from remedy.engine.results import ChangeReport, Exit, HostReport, RunReport, TaskReport
@@ -49,7 +50,8 @@ def audit(playbooks: Sources, inventory: Sources | None = None, **settings: Unpa
     Raises `InputError` before connecting. A node's trouble is in the report.
     """
     loaded, nodes, options = _load(playbooks, inventory, settings)
-    report = operations.audit(loaded, nodes, options)
+    with Fleet(nodes, options) as fleet:
+        report = operations.audit_fleet(loaded, fleet)
     if inventory is None and falls_back((), options.limit, loaded.plays):
         for host in report.hosts.values():
             host.notes.append(NOTICE)
@@ -67,7 +69,8 @@ def apply(
     loaded, nodes, options = _load(playbooks, inventory, settings)
     if inventory is None and falls_back((), options.limit, loaded.plays):
         raise refuse_to_change()
-    return operations.apply(loaded, nodes, options, confirm=confirm)
+    with Fleet(nodes, options) as fleet:
+        return operations.apply_fleet(loaded, fleet, confirm=confirm)
 
 
 def _load(

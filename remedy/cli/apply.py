@@ -45,19 +45,16 @@ def _apply(
     **fleet: Any,
 ) -> None:
     from remedy.engine.changes.saved_plan import load_plan
+    from remedy.engine.fleet.fleet import Fleet
     from remedy.engine.no_inventory import falls_back, refuse_to_change
-    from remedy.engine.operations import apply, load_playbooks
+    from remedy.engine.operations import apply_fleet, load_playbooks
 
     options, output = engine_options(**fleet, verbosity=verbose), Output(as_json=as_json, verbose=verbose)
     loaded = load_playbooks(playbooks, options.extra_vars)
     if falls_back(sources, options.limit, loaded.plays):
         raise refuse_to_change()
-    report = apply(
-        loaded,
-        open_inventory(sources, loaded.folders, announce=False),
-        options,
-        plan=load_plan(plan) if plan else None,
-        confirm=output.confirm if ask else None,
-        progress=output.progress,
-    )
+    inventory = open_inventory(sources, loaded.folders, announce=False)
+    approved = load_plan(plan) if plan else None
+    with Fleet(inventory, options) as nodes:
+        report = apply_fleet(loaded, nodes, approved, output.confirm if ask else None, output.progress)
     output.finish(report)

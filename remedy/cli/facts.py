@@ -17,7 +17,8 @@ from remedy.cli.output import print_json, print_lines, style_for
 @json_option
 def command(names: Sequence[str], sources: Sequence[str], as_json: bool, **given: Any) -> None:
     """Show what remedy sees on the nodes: system, network, limits, containers, ascend and nvidia."""
-    from remedy.engine.ad_hoc import exit_status_of, visit
+    from remedy.engine.ad_hoc import visit
+    from remedy.engine.results import exit_status_of
     from remedy.facts.selection import reader_of
     from remedy.report.facts import facts_document, facts_lines
 

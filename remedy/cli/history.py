@@ -24,14 +24,13 @@ from remedy.cli.output import print_json, print_lines, style_for
 @verbose_option
 def command(sources: Sequence[str], as_json: bool, verbose: int, **given: Any) -> None:
     """List the runs recorded on the nodes. Each node keeps its last 20."""
-    from remedy.engine.ad_hoc import exit_status_of
     from remedy.engine.fleet.fleet import Fleet
     from remedy.engine.journal.history import read_history
-    from remedy.engine.journal.writer import RunIdentity
+    from remedy.engine.results import exit_status_of
     from remedy.report.history import history_document, history_lines
 
     with Fleet(open_inventory(sources), engine_options(**given)) as fleet:
-        history = read_history(fleet, RunIdentity())
+        history = read_history(fleet)
     if as_json:
         print_json(history_document(history))
     else:

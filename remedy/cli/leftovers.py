@@ -18,6 +18,7 @@ from remedy.cli.options import (
 from remedy.cli.output import print_json, print_lines
 
 if TYPE_CHECKING:
+    from remedy.engine.journal.writer import Journal
     from remedy.node.view import View
     from remedy.resources.fixes.container.leftovers import Leftover
 
@@ -45,7 +46,8 @@ def command(
 
     --prune never removes a running container, an image in use, or a volume.
     """
-    from remedy.engine.ad_hoc import exit_status_of, visit
+    from remedy.engine.ad_hoc import visit, visit_journals
+    from remedy.engine.results import exit_status_of
     from remedy.facts.container_engines import Docker
     from remedy.report.leftovers import leftover_document, leftover_lines
     from remedy.resources.fixes.container.leftovers import find_leftovers, prune
@@ -55,15 +57,15 @@ def command(
     found, troubles = visit(inventory, options, lambda node: find_leftovers(node, docker, force))
     chosen = {host: {each.path for each in own if not each.kept} for host, own in found.items()}
 
-    def remove(node: View) -> list[Leftover]:
+    def remove(node: View, journal: Journal) -> list[Leftover]:
         # Judged afresh, since the question may have stood for long.
-        return prune(node, docker, find_leftovers(node, docker, force), chosen.get(node.name, ()))
+        return prune(journal.discard, docker, find_leftovers(node, docker, force), chosen.get(node.name, ()))
 
     if pruning and any(chosen.values()):
         if on_terminal() and not yes:
             print_lines(leftover_lines(found, troubles), sys.stderr)
             click.confirm("\nRemove them? Their runs can then no longer be undone.", err=True, abort=True)
-        found, troubles = visit(inventory, options, remove)
+        found, troubles = visit_journals(inventory, options, remove)
     if as_json:
         print_json(leftover_document(found, troubles))
     else:

@@ -23,10 +23,10 @@ def command(
     as_json: bool,
 ) -> None:
     """Check playbooks without connecting. With -i, also their hosts and connection variables."""
+    from remedy.engine.fleet.assignment import assign_hosts
     from remedy.engine.fleet.fleet import Fleet
     from remedy.engine.operations import load_playbooks
     from remedy.engine.options import Options
-    from remedy.engine.run import cast_plays
     from remedy.playbook.extra_vars import parse_extra_vars
     from remedy.playbook.plays import Task, walk
 
@@ -34,7 +34,7 @@ def command(
     loaded = load_playbooks(playbooks, options.extra_vars)
     if sources or limit:
         fleet = Fleet(open_inventory(sources, loaded.folders), options)
-        hosts = dict.fromkeys(name for cast in cast_plays(loaded.plays, fleet) for name in cast.hosts)
+        hosts = dict.fromkeys(name for each in assign_hosts(loaded.plays, fleet) for name in each.hosts)
         fleet.check_settings(hosts)
     plays = len(loaded.plays)
     tasks = sum(isinstance(entry, Task) for play in loaded.plays for entry in walk(play.steps))

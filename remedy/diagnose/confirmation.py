@@ -14,11 +14,12 @@ from remedy.diagnose.findings import Finding
 from remedy.diagnose.model import Cause, Playbook, Sign
 from remedy.diagnose.patterns import compile_pattern
 from remedy.diagnose.verdicts import ORDER, Answer, Verdict
+from remedy.engine.fleet.assignment import hosts_of
 from remedy.engine.fleet.fleet import Fleet, Progress
 from remedy.engine.journal.writer import RunIdentity
 from remedy.engine.operations import Playbooks, load_playbooks, prepare
 from remedy.engine.results import Exit, HostReport, RunReport, TaskReport
-from remedy.engine.run import Run, hosts_of
+from remedy.engine.run import Run
 from remedy.formats.config.hosts_file import parse_address
 from remedy.playbook.loader import load_playbook
 from remedy.playbook.plays import Guarded, Play, Step, Task, walk

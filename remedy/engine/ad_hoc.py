@@ -3,31 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import closing
+from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
 from remedy.common.errors import NodeLost, Origin
 from remedy.common.source import Text
+from remedy.engine.fleet.cohorts import Cohort
 from remedy.engine.fleet.fleet import Fleet
-from remedy.engine.fleet.peers import Peers, Stage
-from remedy.engine.fleet.scheduler import Cohort, Scheduler
+from remedy.engine.fleet.peers import CohortPlay
+from remedy.engine.fleet.scheduler import Scheduler
 from remedy.engine.host import Host
-from remedy.engine.journal.writer import RunIdentity
+from remedy.engine.journal.writer import Journal, RunIdentity
 from remedy.engine.options import Options
-from remedy.engine.results import Exit, HostReport
+from remedy.engine.results import HostReport
 from remedy.engine.variables.layers import PlayVariables
 from remedy.inventory import Inventory
-from remedy.node.observations import Observations
 from remedy.node.reads import Identity
 from remedy.node.view import View
 from remedy.playbook.plays import Play
 
 T = TypeVar("T")
 
-
-def exit_status_of(troubles: dict[str, HostReport]) -> Exit:
-    statuses = {report.status for report in troubles.values()}
-    return Exit.FAILED if "failed" in statuses else Exit.UNREACHABLE if statuses else Exit.OK
+_NO_PLAY = Play(name="", origin=Origin(""), folder=Path(), hosts=Text("all", Origin("")), steps=())
 
 
 def visit(
@@ -37,47 +36,35 @@ def visit(
 
     It looks as root where sudo lets it. `options.become` True insists on that, and False never tries.
     """
-    found: dict[str, T] = {}
-    troubles: dict[str, HostReport] = {}
+    return visit_journals(inventory, options, lambda view, _: look(view))
+
+
+def visit_journals(
+    inventory: Inventory, options: Options, look: Callable[[View, Journal], T]
+) -> tuple[dict[str, T], dict[str, HostReport]]:
     identity, scheduler = RunIdentity(), Scheduler(options.forks)
-    hosts: dict[str, Host] = {}
-    with Fleet(inventory, options) as fleet:
-        names = fleet.everyone()
-        fleet.prepare(names)
 
-        def host_of(name: str) -> Host:
-            if name not in hosts:
-                journal = fleet.journal(name, identity, become=options.become is not False)
-                hosts.setdefault(
-                    name, Host(name, journal, HostReport(name), Observations(journal.ask), False, False)
-                )
-            return hosts[name]
+    @cache
+    def host(name: str) -> Host:
+        return Host(name, fleet.journal(name, identity, become=options.become is not False), HostReport(name))
 
-        play = Play(name="", origin=Origin(""), folder=Path(), hosts=Text("all", Origin("")), steps=())
-        variables = PlayVariables(fleet.variables, play, names, names, True)
-        peers = Peers(Stage(identity, variables, Cohort(scheduler, (), None), host_of, names, options))
-
-        def reach(name: str) -> View:
-            view = peers.fresh_view(name)
+    def one(name: str) -> T:
+        with closing(fleet.link(name)):
+            view = play.view_of(name)
             try:
                 view.get(Identity())
             except NodeLost as error:
                 if error.unreachable or options.become is not None:
                     raise
-                host_of(name).journal.become = False
-                return peers.fresh_view(name)
-            return view
+                host(name).journal.become = False
+                view = play.view_of(name)
+            return look(view, host(name).journal)
 
-        def one(name: str) -> None:
-            try:
-                if not scheduler.interrupted:
-                    found[name] = look(reach(name))
-            except Exception as error:
-                troubles[name] = HostReport(name).give_up(error)
-            finally:
-                fleet.link(name).close()
-
-        scheduler.each(names, one, fleet.interrupt)
-    if scheduler.interrupted:
+    with Fleet(inventory, options) as fleet:
+        fleet.prepare(names := fleet.everyone())
+        variables = PlayVariables(fleet.variables, _NO_PLAY, names, names, True)
+        with closing(CohortPlay(identity, variables, Cohort(scheduler, (), None), host, names)) as play:
+            found = fleet.each(names, one, scheduler)
+    if fleet.interrupted:
         raise KeyboardInterrupt
-    return {n: found[n] for n in names if n in found}, {n: troubles[n] for n in names if n in troubles}
+    return found

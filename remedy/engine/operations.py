@@ -5,20 +5,20 @@ from __future__ import annotations
 import glob
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from remedy.common.errors import InputError
 from remedy.common.hints import suggestion
 from remedy.engine.changes.saved_plan import Plan, plan_of
+from remedy.engine.fleet.assignment import Assignment, assign_hosts
 from remedy.engine.fleet.fleet import Fleet, Progress
 from remedy.engine.journal.writer import RunIdentity
 from remedy.engine.options import Options
 from remedy.engine.results import HostReport, RunReport
-from remedy.engine.run import Cast, Run, cast_plays
-from remedy.inventory import Inventory
+from remedy.engine.run import Run
 from remedy.playbook.loader import load_playbook
 from remedy.playbook.plays import Include, Play, walk
 from remedy.playbook.tags import advises
@@ -52,51 +52,26 @@ def load_playbooks(names: Sequence[str], extra_vars: Mapping[str, object]) -> Pl
     return Playbooks(tuple(names), plays, list(dict.fromkeys(path.parent for path in paths)))
 
 
-def audit(
-    playbooks: Playbooks,
-    inventory: Inventory,
-    options: Options,
-    *,
-    fingerprints: bool = False,
-    progress: Progress | None = None,
-) -> RunReport:
-    with Fleet(inventory, options) as fleet:
-        return audit_fleet(playbooks, fleet, fingerprints, progress)
-
-
 def audit_fleet(
-    playbooks: Playbooks, fleet: Fleet, fingerprints: bool, progress: Progress | None
+    playbooks: Playbooks, fleet: Fleet, makes_plan: bool = False, progress: Progress | None = None
 ) -> RunReport:
-    casts, identity = prepare(playbooks, fleet), RunIdentity(playbooks.names)
-    return Run(casts, fleet, identity, writes=False, fingerprints=fingerprints, progress=progress).run()
-
-
-def apply(
-    playbooks: Playbooks,
-    inventory: Inventory,
-    options: Options,
-    *,
-    plan: Plan | None = None,
-    confirm: Callable[[RunReport], bool] | None = None,
-    progress: Progress | None = None,
-) -> RunReport:
-    """With `plan` or `confirm`, an audit comes first, and only the changes that it found are made."""
-    with Fleet(inventory, options) as fleet:
-        return apply_fleet(playbooks, fleet, plan, confirm, progress)
+    plays, identity = prepare(playbooks, fleet), RunIdentity(playbooks.names)
+    return Run(plays, fleet, identity, writes=False, makes_plan=makes_plan, progress=progress).run()
 
 
 def apply_fleet(
     playbooks: Playbooks,
     fleet: Fleet,
-    plan: Plan | None,
-    confirm: Callable[[RunReport], bool] | None,
-    progress: Progress | None,
+    plan: Plan | None = None,
+    confirm: Callable[[RunReport], bool] | None = None,
+    progress: Progress | None = None,
 ) -> RunReport:
-    casts, identity = prepare(playbooks, fleet), RunIdentity(playbooks.names)
+    """With `plan` or `confirm`, an audit comes first, and only the changes that it found are made."""
+    plays, identity = prepare(playbooks, fleet), RunIdentity(playbooks.names)
     if plan is None and confirm is None:
-        return Run(casts, fleet, identity, writes=True, progress=progress).run()
+        return Run(plays, fleet, identity, writes=True, progress=progress).run()
     found = Run(
-        casts, fleet, identity, writes=False, fingerprints=True, keep_links=True, progress=progress
+        plays, fleet, identity, writes=False, makes_plan=True, keep_links=True, progress=progress
     ).run()
     stale = {} if plan is None else _stale_hosts(found, plan)
     tasks = [task for name, host in found.hosts.items() if name not in stale for task in host.tasks]
@@ -105,18 +80,16 @@ def apply_fleet(
         return replace(found, command="apply", wrote=not found.interrupted, hosts=found.hosts | stale)
     if to_do and confirm and not confirm(replace(found, hosts=found.hosts | stale)):
         return replace(found, hosts=found.hosts | stale, declined=True)
-    approved = {name: frozenset(each) for name, each in (plan_of(found) if plan is None else plan).items()}
-    return Run(
-        casts, fleet, identity, writes=True, approved=approved, excluded=stale, progress=progress
-    ).run()
+    approved = plan_of(found) if plan is None else plan
+    return Run(plays, fleet, identity, writes=True, plan=approved, excluded=stale, progress=progress).run()
 
 
-def prepare(playbooks: Playbooks, fleet: Fleet) -> list[Cast]:
+def prepare(playbooks: Playbooks, fleet: Fleet) -> list[Assignment]:
     """Refuses all that can be refused before the first connection."""
     _refuse_unknown_tags(playbooks.plays, fleet.options)
-    casts = cast_plays(playbooks.plays, fleet)
-    fleet.prepare(list(dict.fromkeys(name for cast in casts for name in cast.hosts)))
-    return casts
+    plays = assign_hosts(playbooks.plays, fleet)
+    fleet.prepare(list(dict.fromkeys(name for each in plays for name in each.hosts)))
+    return plays
 
 
 def _refuse_unknown_tags(plays: Sequence[Play], options: Options) -> None:

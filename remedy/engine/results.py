@@ -1,13 +1,15 @@
-"""What a run found and did."""
+"""What a run found and did, and the two ways in which a node's play ends early."""
 
 from __future__ import annotations
 
 import errno
 import os
 import traceback
-from dataclasses import dataclass, field
+from collections.abc import Mapping
 from enum import IntEnum
 from typing import Literal, Self
+
+from msgspec import Struct, field
 
 from remedy.common.errors import InputError, NodeLost, TaskError
 from remedy.common.escapes import printable
@@ -27,8 +29,7 @@ class Exit(IntEnum):
     UNREACHABLE = 4
 
 
-@dataclass
-class ChangeReport:
+class ChangeReport(Struct):
     target: str
     diff: str
     notes: tuple[str, ...] = ()
@@ -38,8 +39,7 @@ class ChangeReport:
         return f"--- {self.target} (found)\n+++ {self.target} (wanted)\n{self.diff}"
 
 
-@dataclass(eq=False)
-class TaskReport:
+class TaskReport(Struct, eq=False):
     name: str
     status: TaskStatus = "skipped"
     message: str = ""
@@ -71,8 +71,7 @@ class TaskReport:
             self.message += f"\n{message}" if self.message else message
 
 
-@dataclass(eq=False)
-class HostReport:
+class HostReport(Struct, eq=False):
     name: str
     tasks: list[TaskReport] = field(default_factory=list)
     message: str = ""  # why the node as a whole failed or was not reached
@@ -106,8 +105,7 @@ class HostReport:
         return "changed" if "changed" in statuses else "ok"
 
 
-@dataclass
-class RunReport:
+class RunReport(Struct):
     run: str
     command: Literal["audit", "apply", "rollback"]
     hosts: dict[str, HostReport]
@@ -118,9 +116,26 @@ class RunReport:
 
     @property
     def exit_status(self) -> Exit:
-        statuses = {host.status for host in self.hosts.values()}
-        if self.interrupted or "failed" in statuses:
-            return Exit.FAILED
-        if "unreachable" in statuses:
-            return Exit.UNREACHABLE
-        return Exit.DRIFT if "drifted" in statuses else Exit.OK
+        return Exit.FAILED if self.interrupted else exit_status_of(self.hosts)
+
+
+def exit_status_of(hosts: Mapping[str, HostReport]) -> Exit:
+    statuses = {host.status for host in hosts.values()}
+    if "failed" in statuses:
+        return Exit.FAILED
+    return Exit.UNREACHABLE if "unreachable" in statuses else Exit.DRIFT if "drifted" in statuses else Exit.OK
+
+
+class Failed(Exception):
+    """These tasks failed, and their reports say why. The node stops, unless a `rescue` takes over."""
+
+    def __init__(self, *reports: TaskReport, result: dict[str, object] | None = None) -> None:
+        self.reports = reports
+        self.result = result  # what the task registered, unless it failed only when its edits were written
+
+    def registered(self) -> dict[str, object]:
+        return self.result or {"changed": False, "failed": True, "msg": self.reports[0].message}
+
+
+class Stopped(Exception):
+    """The node's play ends through no fault of its own. With a reason, so does its part in the run."""

@@ -16,10 +16,10 @@ from remedy.engine.run import Run
 def rounds(playbooks: Playbooks, fleet: Fleet, seconds: float) -> Iterator[RunReport]:
     """A round starts every `seconds`, or when the one before it has ended. An interrupted one is the last."""
     # One identity for all rounds: names that are planned from the run's id would make a diff look new.
-    casts, identity = prepare(playbooks, fleet), RunIdentity(playbooks.names)
+    plays, identity = prepare(playbooks, fleet), RunIdentity(playbooks.names)
     while True:
         due = time.monotonic() + seconds
-        report = Run(casts, fleet, identity, writes=False, keep_links=True).run()
+        report = Run(plays, fleet, identity, writes=False, keep_links=True).run()
         yield report
         if report.interrupted:
             return

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any, TypeVar
 
 from remedy.common.errors import TaskError
-from remedy.node.observations import Deferred
 from remedy.node.reads import Read
 from remedy.node.view import View
 
@@ -46,17 +44,7 @@ class Section:
 
 def read_together(node: View, readers: Iterable[Callable[[View], object]]) -> None:
     """Runs readers that keep their results, with one request for each stage of all of them."""
-
-    def job(reader: Callable[[View], object]) -> None:
-        reader(node)
-
-    if not node.seen.collecting:
-        node.seen.together([partial(job, reader) for reader in readers])
-        return
-    # Another's stages are under way. Each reader adds its wishes, and the caller waits when it uses one.
-    for reader in readers:
-        with contextlib.suppress(Deferred):
-            reader(node)
+    node.prefetch([partial(reader, node) for reader in readers])
 
 
 def read_once(node: View, reader: Callable[[View], T]) -> T:

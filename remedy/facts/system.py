@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 
+from msgspec.structs import asdict
+
 from remedy.facts.devices import ASCEND_SIGNS, NVIDIA_SIGNS, shows, training_user
 from remedy.facts.parts import Facts, Lookup, Section, get_or, read_together
 from remedy.formats.config.distributions import Distribution, identify
@@ -56,7 +58,7 @@ def _vendors(node: View) -> Facts:
 @system.part("hostname kernel architecture python python_version user root")
 def _identity(node: View) -> Facts:
     agent = node.get(Identity())
-    return agent._asdict() | {"architecture": agent.machine, "user": agent.login, "root": agent.uid == 0}
+    return asdict(agent) | {"architecture": agent.machine, "user": agent.login, "root": agent.uid == 0}
 
 
 @system.part("distribution distribution_version os_family")

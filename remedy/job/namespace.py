@@ -27,7 +27,7 @@ class Within(Read[T], frozen=True):
     read: Read[T]
 
     def call(self) -> Call:
-        name, arguments = self.read.call()
+        name, arguments = self.read.call().sent()
         return Call(self.op, {"pid": self.pid, "name": name, "arguments": arguments})
 
     def parse(self, answer: Any) -> T:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from remedy.common.errors import CannotTell, TaskError
 from remedy.facts.address import cluster_address
@@ -224,4 +225,4 @@ def _own_pid(trainer: Trainer) -> int:
 
 
 def _why(ran: Ran) -> str:
-    return "a start-up file exits" if ran.ok else ran._replace(stdout="").complaint
+    return "a start-up file exits" if ran.ok else replace(ran, stdout="").complaint

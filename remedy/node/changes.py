@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Container, Iterable
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 from msgspec import Struct
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 S = TypeVar("S")
 
 
-class Step(NamedTuple):
+class Step(Struct, frozen=True):
     """No step may need another's output.
 
     `undo` is stored in the journal, so its arguments are JSON. It must be harmless where `do` failed or never
@@ -26,8 +26,11 @@ class Step(NamedTuple):
     do: Call
     undo: Call | None = None
 
+    def sent(self) -> tuple[object, object]:
+        return self.do.sent(), self.undo and self.undo.sent()
 
-class Hold(NamedTuple):
+
+class Hold(Struct, frozen=True):
     reason: str
     until_disrupt: bool = True  # False where even --disrupt would lose something
 
@@ -116,6 +119,10 @@ class Target(Struct, Generic[S], frozen=True):
 
     def keeps_place(self, before: S, after: S) -> bool:
         """Whether a further edit leaves the change where it stands in the order, or moves it to the end."""
+        return False
+
+    def moves_paths(self, before: S, after: S) -> bool:
+        """Whether other paths may lead elsewhere after this edit."""
         return False
 
     def undo_diff(self, node: View, found: Any, recorded: Any, journal: str) -> str:

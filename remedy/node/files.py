@@ -5,8 +5,9 @@ from __future__ import annotations
 import hashlib
 import re
 from collections.abc import Container
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from remedy.common.diffs import hunks
@@ -77,7 +78,7 @@ class FileState(PartlyCompared, frozen=True, kw_only=True):
 ABSENT = FileState()
 
 
-class Found(NamedTuple):
+class Found(Struct, frozen=True):
     path: str  # with its links resolved
     state: FileState
     nearest: str  # the deepest folder above it that exists
@@ -200,6 +201,9 @@ class File(Target[FileState], PartlyCompared, frozen=True):
     def keeps_place(self, before: FileState, after: FileState) -> bool:
         # A folder must exist before what is put in it, and be emptied before it goes.
         return before.kind == after.kind
+
+    def moves_paths(self, before: FileState, after: FileState) -> bool:
+        return "link" in (before.kind, after.kind)
 
     def diff(self, before: FileState, after: FileState, *, undoing: bool = False) -> str:
         lines = []

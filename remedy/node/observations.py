@@ -24,6 +24,7 @@ class Observations:
     def __init__(self, ask: Ask) -> None:
         self.ask = ask
         self.planned: dict[Target[Any], Any] = {}
+        self.unwritten: set[Target[Any]] = set()  # planned in an earlier batch, and lacking on the real node
         self.claims: dict[str, tuple[object, str]] = {}
         self.told: set[str] = set()  # what the run has reported of the node
         self.links_planned = False
@@ -99,6 +100,15 @@ class Observations:
         for job in jobs:
             job()
 
+    def lay(self, target: Target[Any], before: Any, after: Any) -> None:
+        """Puts an edit over what was observed."""
+        self.planned[target] = after
+        self.links_planned |= target.moves_paths(before, after)
+
+    def forget_plans(self) -> None:
+        self.planned.clear()
+        self.links_planned = False
+
     def forget_derived(self) -> None:
         """Keeps the answers, and drops what was worked out from them, because variables have changed."""
         self._derived.clear()
@@ -106,7 +116,6 @@ class Observations:
     def forget(self) -> None:
         """Drops what was seen and planned, because the node has changed."""
         self._answers = {read: known for read, known in self._answers.items() if isinstance(read, Identity)}
-        self._derived.clear()
-        self.planned.clear()
-        self.links_planned = False
+        self.forget_derived()
+        self.forget_plans()
         self.generation += 1

@@ -38,6 +38,11 @@ class Action(Struct, frozen=True, kw_only=True):
     writes: bool = False  # known to change the node, so no audit runs it, whatever `changed_when` says
     hold: Hold | None = None
 
+    def identify(self) -> str:
+        """Its diff, and what else decides its effect."""
+        more = self.command.user, self.command.env, self.command.stdin
+        return f"{self.summary}\0{more!r}" if any(more) else self.summary
+
 
 class Variables(Struct, frozen=True):
     """Variables that this host keeps for the rest of the run."""

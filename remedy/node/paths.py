@@ -60,7 +60,7 @@ def _meets_planned_link(node: View, path: str) -> bool:
     above = ""
     for part in filter(None, path.split("/")):
         above = posixpath.normpath(f"{above.rstrip('/')}/{part}")
-        state = node.seen.planned.get(target := File(above))
+        state = node.planned.get(target := File(above))
         if state and "link" in (state.kind, node.derive(target, lambda: ABSENT).kind):
             return True
     return False
@@ -84,7 +84,7 @@ class NodePath:
     def state(self) -> FileState:
         state = self.node.state(target := self.target)
         if state.unread and (found := self._found().state).digest:
-            state = self.node.seen.planned[target] = state.with_content_of(found)
+            self.node.complete(target, state := state.with_content_of(found))
         return state
 
     @property
@@ -94,7 +94,7 @@ class NodePath:
     @property
     def closed(self) -> bool:
         """Whether a folder above it will keep other accounts out."""
-        found, planned = self._found(), self.node.seen.planned
+        found, planned = self._found(), self.node.planned
         above = (planned.get(File(str(each))) for each in PurePosixPath(found.path).parents)
         return found.state.closed or any(
             each and each.kind == "directory" and not each.mode & 0o001 for each in above
@@ -110,7 +110,7 @@ class NodePath:
         path, follow, user = self.read.path, self.read.follow, self.read.user
         found = NodePath(self.node, path, follow=follow, user=user, content=False)._found()
         self.node.looked_at.add(target := File(found.path))
-        return found._replace(state=self.node.seen.planned.get(target, found.state))
+        return replace(found, state=self.node.planned.get(target, found.state))
 
     @property
     def target(self) -> File:
@@ -201,7 +201,7 @@ class NodePath:
         target, node = self.target, self.node
         real = node.derive(target, lambda: ABSENT).kind == "directory"
         names = node.get(Tree(target.path, target.user)) if real else []
-        planned = [each.path for each in node.seen.planned if isinstance(each, File)]
+        planned = [each.path for each in node.planned if isinstance(each, File)]
         names = sorted({*names, *(name for name in planned if name.startswith(target.path + "/"))})
         content = self.read.limit >= 0
         paths = [NodePath(node, name, follow=False, user=target.user, content=content) for name in names]
@@ -210,7 +210,7 @@ class NodePath:
 
     def _found(self) -> Found:
         found = self.node.get(self.read)
-        return self._through_planned_links() if self.node.seen.links_planned else found
+        return self._through_planned_links() if self.node.links_planned else found
 
     def _through_planned_links(self) -> Found:
         """The agent resolved the links that exist. Those that are only planned must be followed here."""
@@ -218,7 +218,7 @@ class NodePath:
         if not path.startswith("/"):
             first, _, rest = path.partition("/") if path.startswith("~") else (".", "", path)
             path = f"{self.node.get(replace(self.read, path=first, follow=True)).path}/{rest}"
-        planned = self.node.seen.planned
+        planned = self.node.planned
         pending, real, followed, diverted = path.split("/")[::-1], "/", 0, False
         found = self.node.get(self.read)
         if not any(_meets_planned_link(self.node, each) for each in (path, found.path)):
@@ -242,7 +242,7 @@ class NodePath:
         found = self.node.get(replace(self.read, path=path, follow=False))
         if found.path == path:
             return found
-        return self._unfollowed(posixpath.dirname(path))._replace(path=path, state=ABSENT)
+        return replace(self._unfollowed(posixpath.dirname(path)), path=path, state=ABSENT)
 
     def _with_content(self) -> FileState:
         state = self.state
@@ -261,7 +261,7 @@ class NodePath:
             )
 
     def _edit(self, after: FileState) -> Iterator[Edit]:
-        before, target, seen = self.state, self.target, self.node.seen
+        before, target = self.state, self.target
         if after == before:
             return
         self.refuse_steering()
@@ -273,9 +273,8 @@ class NodePath:
         ):
             # The diff needs what a large file held.
             whole = self._with_content() if b"\0" not in after.content[:8192] else before
-            seen.planned[target] = whole
+            self.node.complete(target, whole)
         yield Edit(target, after)
-        seen.links_planned |= "link" in (before.kind, after.kind)
 
     def _as(self, kind: Kind, parents: Attributes | None) -> Any:
         """Yields the edits that make missing parents, and returns the state to build on."""
@@ -284,7 +283,7 @@ class NodePath:
         found, node = self._found(), self.node
         missing = []
         folder = posixpath.dirname(found.path)
-        while (above := node.seen.planned.get(File(folder))) is None or above.kind == "absent":
+        while (above := node.planned.get(File(folder))) is None or above.kind == "absent":
             if above is None and len(folder) <= len(found.nearest):
                 break
             missing.append(folder)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import errno
 import json
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import asdict
@@ -16,14 +16,17 @@ T = TypeVar("T", covariant=True)
 LOGIN = "(login)"  # as a user's name: whoever logged in, before any sudo
 
 
-class Call(NamedTuple):
+class Call(Struct, frozen=True):
     """One primitive of the agent, with its arguments."""
 
     op: str
     arguments: dict[str, Any]
 
+    def sent(self) -> tuple[str, dict[str, Any]]:
+        return self.op, self.arguments
 
-class Refusal(NamedTuple):
+
+class Refusal(Struct, frozen=True):
     """The agent's answer where a primitive failed."""
 
     message: str
@@ -55,7 +58,7 @@ class Read(Struct, Generic[T], frozen=True):
         raise (CannotTell if denied else TaskError)(refusal.message)
 
 
-class Agent(NamedTuple):
+class Agent(Struct, frozen=True):
     uid: int
     gid: int
     login: str  # who logged in, before any sudo
@@ -126,7 +129,7 @@ class Program(Read[str | None], frozen=True):
         return None if answer is None else text_of(answer)
 
 
-class User(NamedTuple):
+class User(Struct, frozen=True):
     name: str
     uid: int
     gid: int
@@ -144,7 +147,7 @@ class Account(Read[User | None], frozen=True):
         return None if answer is None else User(*answer)
 
 
-class UserGroup(NamedTuple):
+class UserGroup(Struct, frozen=True):
     name: str
     gid: int
     members: list[str]
@@ -158,7 +161,7 @@ class Group(Read[UserGroup | None], frozen=True):
         return None if answer is None else UserGroup(*answer)
 
 
-class Ran(NamedTuple):
+class Ran(Struct, frozen=True):
     status: int  # 127 where the program is missing; minus the signal's number where one ended it
     stdout: str
     stderr: str
@@ -200,7 +203,7 @@ class Command(Read[Ran], frozen=True):
         return Call(self.op, self.call().arguments | {"ok": list(statuses or (0,))})
 
 
-class Response(NamedTuple):
+class Response(Struct, frozen=True):
     status: int
     body: bytes
 

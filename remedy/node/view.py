@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, Protocol, TypeVar
 
+from msgspec import Struct
+
 from remedy.common.errors import Contradiction
 from remedy.node.changes import Target
-from remedy.node.observations import Observations
+from remedy.node.observations import Deferred, Observations
 from remedy.node.reads import Read
 
 T = TypeVar("T")
@@ -71,35 +74,20 @@ class Fleet(Protocol):
         """Looks at the real hosts, in parallel. TaskError names those that fail. Call it inside `once`."""
 
 
-class View:
-    def __init__(
-        self,
-        name: str,
-        seen: Observations,
-        variables: Scope,
-        fleet: Fleet,
-        *,
-        user: str | None = None,
-        environment: Mapping[str, str] | None = None,
-        task: str = "",
-        secrets: Callable[..., Iterable[str]] = lambda *peers: (),
-        secrets_read: Callable[[], frozenset[str]] = frozenset,
-        no_log: bool = False,
-    ) -> None:
-        self.name = name
-        self.seen = seen
-        self.variables = variables
-        self.fleet = fleet
-        self.user = user  # whom the task acts as; None where that is the agent's own user
-        self.environment = environment or {}
-        self.task = task
-        self.secrets = (
-            secrets  # the secret variables' values: the task's, and those of the peers' views given
-        )
-        self.secrets_read = secrets_read  # of those, the ones that the task's templates have named so far
-        self.no_log = no_log
-        self.asked: dict[Read[Any], None] = {}
-        self.looked_at: set[Target[Any]] = set()
+class View(Struct, eq=False):
+    name: str
+    _seen: Observations
+    variables: Scope
+    fleet: Fleet
+    user: str | None = None  # whom the task acts as; None where that is the agent's own user
+    environment: Mapping[str, str] = {}
+    task: str = ""
+    # The secret variables' values: the task's, and those of the peers' views given.
+    secrets: Callable[..., Iterable[str]] = lambda *peers: ()
+    secrets_read: Callable[[], frozenset[str]] = frozenset  # those that its templates have named so far
+    no_log: bool = False
+    asked: dict[Read[Any], None] = {}
+    looked_at: set[Target[Any]] = set()
 
     @classmethod
     def of_targets(cls, name: str, seen: Observations) -> View:
@@ -115,51 +103,73 @@ class View:
                 named[read] = None
         finally:  # the generator may be stopped to wait for an earlier read
             self.asked |= named
-            self.seen.announce(named)
+            self._seen.announce(named)
 
     def load(self, reads: Iterable[Read[Any]]) -> None:
         """Fetches, in one round trip, those of `reads` that are not yet known."""
         reads = list(reads)
         self.asked.update(dict.fromkeys(reads))
-        self.seen.load(reads)
+        self._seen.load(reads)
 
     def together(self, jobs: Sequence[Callable[[], object]]) -> None:
         """Runs jobs that read, with one request for each stage of all of them. A job may be run again."""
-        self.seen.together(jobs)
+        self._seen.together(jobs)
+
+    def prefetch(self, jobs: Sequence[Callable[[], object]]) -> None:
+        """Like `together`. Within another's stages it only adds their reads to the next request."""
+        if not self._seen.collecting:
+            self._seen.together(jobs)
+        for job in jobs if self._seen.collecting else ():
+            with contextlib.suppress(Deferred):
+                job()
 
     def get(self, read: Read[T]) -> T:
         """The real node's answer. Planned edits do not show in it."""
         self.asked[read] = None
-        return self.seen.get(read)
+        return self._seen.get(read)
 
     def derive(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Keeps a value worked out from reads for as long as those reads are kept."""
-        return self.seen.derive(key, compute)
+        return self._seen.derive(key, compute)
 
     def state(self, target: Target[T]) -> T:
         """The state that the target will have once the edits so far are written."""
         self.looked_at.add(target)
-        if self.seen.planned and target in self.seen.planned:
-            planned: T = self.seen.planned[target]
+        if self._seen.planned and target in self._seen.planned:
+            planned: T = self._seen.planned[target]
             return planned
         return self.derive(target, lambda: target.observe(self))
 
     @property
-    def has_plans(self) -> bool:
-        """Whether an edit is waiting to be written."""
-        return bool(self.seen.planned)
+    def planned(self) -> Mapping[Target[Any], Any]:
+        """The states that wait to be written."""
+        return self._seen.planned
+
+    @property
+    def links_planned(self) -> bool:
+        """Whether a path may come to lead elsewhere than it does on the real node."""
+        return self._seen.links_planned
+
+    def complete(self, target: Target[T], state: T) -> None:
+        """Replaces a target's state by the same one, with more of it known."""
+        self._seen.planned[target] = state
+
+    @property
+    def claims(self) -> Mapping[str, tuple[object, str]]:
+        """What tasks have said with `claim`, each with the first task that did."""
+        return self._seen.claims
 
     def has_told(self, message: str) -> bool:
-        return message in self.seen.told
+        return message in self._seen.told
 
     def is_news(self, message: str) -> bool:
         """True once in a run for each message."""
         is_new = not self.has_told(message)
-        self.seen.told.add(message)
+        self._seen.told.add(message)
         return is_new
 
     def claim(self, what: str, value: object) -> None:
         """Says that this task wants `what` ("the address of node1") to be `value`. No other may differ."""
-        first, task = self.seen.claims.setdefault(what, (value, self.task))
+        first, task = self._seen.claims.setdefault(what, (value, self.task))
         if first != value:
             raise Contradiction(f"{task} and {self.task} want different things of {what}")

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
+
+from msgspec.structs import replace
 
 from remedy.common.hostlist import fold
 from remedy.engine.results import HostReport, RunReport, TaskReport

@@ -112,7 +112,7 @@ class AgentClient:
         loads: list[tuple[str, dict[str, Any]]] = []
         for op in {op for call in calls for op in _ops_in(call)}:
             self._require(_PART_OF.get(op), loads)
-        frame = request_frame([*loads, *map(tuple, calls)])
+        frame = request_frame([*loads, *map(Call.sent, calls)])
         with self._sending:
             self._stream.send(frame, self._silence)
         self.requests += 1

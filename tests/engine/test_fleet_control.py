@@ -7,7 +7,8 @@ import select
 
 import pytest
 
-from remedy.engine.fleet.scheduler import FINISHED, Cohort, Scheduler
+from remedy.engine.fleet.cohorts import FINISHED, Cohort
+from remedy.engine.fleet.scheduler import Scheduler
 
 PLAYBOOK = """
 - hosts: nodes

@@ -7,9 +7,9 @@ import pytest
 from remedy.common.errors import InputError, Origin
 from remedy.common.source import Text
 from remedy.common.yaml_source import parse_yaml
+from remedy.engine.fleet.assignment import assign_hosts
 from remedy.engine.fleet.fleet import Fleet
 from remedy.engine.options import Options
-from remedy.engine.run import cast_plays
 from remedy.inventory import load_inventory
 from remedy.playbook.templating.scope import Scope
 from tests.resources.plays import messages, play, statuses
@@ -19,7 +19,7 @@ from tests.resources.plays import messages, play, statuses
 def validate(load):
     def validate(body, files=None, **extra_vars):
         plays = load(f"- hosts: all\n{body}", {"hosts": "a\nb\n", **(files or {})}, **extra_vars)
-        cast_plays(plays, Fleet(load_inventory(["hosts"]), Options(extra_vars=extra_vars)))
+        assign_hosts(plays, Fleet(load_inventory(["hosts"]), Options(extra_vars=extra_vars)))
 
     return validate
 

@@ -6,7 +6,7 @@ import sys
 ASK = """
 import json, sys
 from functools import partial
-from remedy.engine.link import Link
+from remedy.engine.fleet.link import Link
 from remedy.facts.shell_trace import origin_of_variable
 from remedy.node.observations import Observations
 from remedy.node.view import View

@@ -88,6 +88,7 @@ def test_nodes_that_share_a_home_may_not_get_different_values(kind, written, ref
     def ask(name, value):
         mounts = f"/dev/sda / ext4 rw\nserver:/export /home {kind} rw\n"
         node = SimpleNamespace(name=name, variables={}, fleet=fleet, get=lambda _: mounts)
+        node.derive = lambda _, compute: compute()
         place = SimpleNamespace(node=node, settings_file=file)
         refuse_values_by_node(place, Settings((Variable("X", value),)), written)
 

@@ -5,12 +5,43 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Callable, Iterable
 
-from remedy.engine.host import Host
+from msgspec import Struct
+
 from remedy.engine.results import TaskReport
-from remedy.node.outcomes import Action
 from remedy.node.reads import bytes_of
 from remedy.playbook.plays import Entry
 from remedy.playbook.titles import title_of
+
+
+class Approval(Struct, eq=False):
+    """One node's. A plan binds an apply only as far as the audit could see."""
+
+    found: list[str] | None = None  # is filled by an audit that makes a plan
+    approved: frozenset[str] | None = None  # is given to an apply that follows one
+    unforeseen: bool = False
+    past_gap: bool = False
+
+    def allows(self, label: str, identity: Callable[[], str], tasks: Iterable[TaskReport]) -> bool:
+        if self.found is not None:
+            self.found.append(_fingerprint(label, identity()))
+        if self.approved is None or self.unforeseen or any(task.unbound for task in tasks):
+            return True
+        return _fingerprint(label, identity()) in self.approved
+
+    def pass_action(self) -> None:
+        """From here on the node may differ from what an audit predicts."""
+        self.unforeseen = True
+
+    def leave_gap(self, entry: Entry) -> None:
+        """An audit cannot tell what `entry` would change, which is as good as an action."""
+        if self.found is not None and not self.unforeseen:
+            self.found.append(_gap(entry))
+        self.pass_action()
+
+    def arrive_at(self, entry: Entry) -> None:
+        """An apply may come to an approved gap with no action of its own before it: a peer ran that."""
+        if self.approved and not self.past_gap:
+            self.past_gap = _gap(entry) in self.approved
 
 
 def _fingerprint(label: str, identity: str) -> str:
@@ -19,34 +50,3 @@ def _fingerprint(label: str, identity: str) -> str:
 
 def _gap(entry: Entry) -> str:
     return _fingerprint("undetermined", f"{entry.origin.line} {title_of(entry)}")
-
-
-def approve(host: Host, tasks: Iterable[TaskReport], label: str, identity: Callable[[], str]) -> bool:
-    """Notes a change for the plan, and tells whether it may be made."""
-    if not host.takes_fingerprints and host.approved is None:
-        return True
-    fingerprint = _fingerprint(label, identity())
-    host.report.fingerprints.append(fingerprint)
-    if host.approved is None or fingerprint in host.approved:
-        return True
-    return host.past_action or any(task.unbound for task in tasks)
-
-
-def identify(action: Action) -> str:
-    """Its diff, and what else decides its effect."""
-    command = action.command
-    more = command.user, command.env, command.stdin
-    return f"{action.summary}\0{more!r}" if any(more) else action.summary
-
-
-def leave_gap(host: Host, entry: Entry) -> None:
-    """An audit cannot tell what `entry` would change, so what follows is provisional, as after an action."""
-    if host.takes_fingerprints and not host.past_action:
-        host.report.fingerprints.append(_gap(entry))
-    host.past_action = True
-
-
-def notice_gap(host: Host, entry: Entry) -> None:
-    """An apply may come to an approved gap with no action of its own before it: a peer ran that."""
-    if host.approved and not host.past_gap:
-        host.past_gap = _gap(entry) in host.approved

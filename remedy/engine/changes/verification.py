@@ -3,97 +3,60 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from msgspec import Struct
-
 from remedy.common.errors import CannotTell, InputError, TaskError
-from remedy.engine.host import Host
-from remedy.engine.results import TaskReport
+from remedy.engine.changes.invocation import Invocation
 from remedy.node.changes import Target
 from remedy.node.files import File, FileRead
+from remedy.node.observations import Observations
 from remedy.node.outcomes import Edit, Finding, Note, Problem
-from remedy.node.reads import Command, Read
-from remedy.node.view import View
-from remedy.playbook.plays import Task
-from remedy.resources.base import Resource
+from remedy.node.reads import Command
 
-Job = Callable[[], None]
+Differences = dict[Target[Any], str]  # the targets that are not as planned, each with a message's tail
 
 
-class Turn(Struct, eq=False):
-    """One task on one node, for one item of its loop."""
-
-    task: Task
-    resource: Resource
-    view: View
-    report: TaskReport
-    owes: Sequence[str] = ()  # the marks of the handlers that it notifies
-    quiet: bool = False  # `changed_when` says that its edits do not count
-    edited: bool = False
-    held: bool = False  # it will not reach its goal, so there is no effect to try
-    proofs: Sequence[Read[Any]] = ()
-
-    @property
-    def verifies(self) -> bool:
-        return type(self.resource).verify is not Resource.verify and not self.held
-
-
-def lay(view: View, edit: Edit) -> tuple[Edit, Any] | None:
-    """Puts an edit into the view. Returns it with the state before it, unless it changes nothing."""
-    before = view.state(edit.target)
-    if before == edit.after:
-        return None
-    view.seen.planned[edit.target] = edit.after
-    return edit, before
-
-
-def foresee_proofs(turns: Sequence[Turn]) -> None:
+def foresee_proofs(invocations: Sequence[Invocation]) -> None:
     """Before a write, while the view still shows its outcome."""
-    for turn in turns:
-        if turn.verifies:
+    for each in invocations:
+        if each.verifies:
             with contextlib.suppress(TaskError, InputError):  # `verify` meets it again
-                turn.proofs = list(turn.resource.proofs(turn.view))
+                each.proofs = list(each.resource.proofs(each.view))
 
 
-def findings_of(turns: Sequence[Turn]) -> tuple[dict[Turn, list[Finding]], list[Job]]:
-    """What each turn's `verify` finds, filled in as the jobs are run."""
-    findings: dict[Turn, list[Finding]] = {}
-
-    def verify(turn: Turn) -> None:
-        try:
-            findings[turn] = list(turn.resource.verify(turn.view))
-        except CannotTell as error:
-            findings[turn] = [Note(f"the effect could not be tried: {error}")]
-        except (TaskError, InputError) as error:
-            findings[turn] = [Problem(str(error))]
-
-    return findings, [partial(verify, turn) for turn in turns]
-
-
-def differences_left(
-    host: Host, turns: Sequence[Turn], written: Mapping[Target[Any], Any], more: Sequence[Job]
-) -> dict[Target[Any], str]:
-    """Those of `written` that are not as planned, each with a message's tail. `more` shares the trips."""
-    seen = host.seen
+def verify(
+    seen: Observations, invocations: Sequence[Invocation], written: Mapping[Target[Any], Any]
+) -> tuple[Differences, Iterable[tuple[Invocation, Finding]]]:
+    """Reads files back, plans again for other targets, and tries each effect. All share their requests."""
     files = {
         target: FileRead(target.path, False, target.user, 0 if state.digest else -1)
         for target, state in written.items()
         if isinstance(target, File)
     }
     others = written.keys() - files.keys()
-    again = [turn for turn in turns if not others.isdisjoint(turn.view.looked_at)]
+    again = [each for each in invocations if not others.isdisjoint(each.view.looked_at)]
+    ready = [each for each in invocations if each.verifies and seen.unwritten.isdisjoint(each.view.looked_at)]
+    seen.announce(read for each in ready for read in each.proofs)
     seen.announce(files.values())
-    for turn in again:
-        seen.announce(turn.view.asked)
-    for turn in turns if written else ():
-        if turn.verifies:  # it will want most of what it read before, but not to run the same programs
-            seen.announce(read for read in turn.view.asked if not isinstance(read, Command))
-    if written or more:
-        seen.together(more)
-    left: dict[Target[Any], str] = {}
+    seen.announce(read for each in again for read in each.view.asked)
+    for each in invocations if written else ():
+        if each.verifies:  # it will want most of what it read before, but not to run the same programs
+            seen.announce(read for read in each.view.asked if not isinstance(read, Command))
+    findings: dict[Invocation, list[Finding]] = {}
+
+    def try_effect(each: Invocation) -> None:
+        try:
+            findings[each] = list(each.resource.verify(each.view))
+        except CannotTell as error:
+            findings[each] = [Note(f"the effect could not be tried: {error}")]
+        except (TaskError, InputError) as error:
+            findings[each] = [Problem(str(error))]
+
+    if written or ready:
+        seen.together([partial(try_effect, each) for each in ready])
+    left: Differences = {}
     for file, read in files.items():
         try:
             if not file.fits(file.record(file.state_in(seen.get(read))), file.record(written[file])):
@@ -102,25 +65,26 @@ def differences_left(
             left[file] = f": {error}"
     if again:
         try:
-            left |= _planned_again(again, others)
+            left |= _planned_again(seen, again, others)
         finally:
-            seen.planned.clear()
-            seen.links_planned = False
-    return left
+            seen.forget_plans()
+    return left, [(each, finding) for each in ready for finding in findings.get(each, ())]
 
 
-def _planned_again(turns: Sequence[Turn], targets: set[Target[Any]]) -> dict[Target[Any], str]:
+def _planned_again(
+    seen: Observations, invocations: Sequence[Invocation], targets: set[Target[Any]]
+) -> Differences:
     found: dict[Target[Any], Any] = {}
-    for turn in turns:
+    for each in invocations:
         try:
-            for planned in turn.resource.plan(turn.view):
-                if isinstance(planned, Edit) and (laid := lay(turn.view, planned)):
-                    found.setdefault(planned.target, laid[1])
+            for edit in each.resource.plan(each.view):
+                if isinstance(edit, Edit) and (before := each.view.state(edit.target)) != edit.after:
+                    seen.lay(edit.target, before, edit.after)
+                    found.setdefault(edit.target, before)
         except (TaskError, InputError) as error:
-            return dict.fromkeys(targets & turn.view.looked_at, f": {error}")
-    wanted = turns[0].view.seen.planned
+            return dict.fromkeys(targets & each.view.looked_at, f": {error}")
     return {
-        target: ":\n" + target.diff(state, wanted[target]).rstrip()
+        target: ":\n" + target.diff(state, seen.planned[target]).rstrip()
         for target, state in found.items()
-        if target in targets and state != wanted[target]
+        if target in targets and state != seen.planned[target]
     }

@@ -1,14 +1,106 @@
-"""How `serial` and the failure limits cut a play's hosts into cohorts."""
+"""The nodes that go through a play together: how `serial` cuts them, and where they wait for each other."""
 
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
+import math
+import threading
+from collections.abc import Mapping, Sequence
+
+from msgspec import Struct
 
 from remedy.common.errors import InputError
+from remedy.common.hostlist import fold
 from remedy.common.source import origin_of
+from remedy.engine.fleet.scheduler import Scheduler
+from remedy.engine.results import Stopped
 from remedy.playbook.plays import Play
 from remedy.playbook.templating.scope import Scope
+
+Position = tuple[float, ...]  # a place in a play; later places compare greater
+FINISHED: Position = (math.inf,)
+
+
+class RanOnce(Struct, frozen=True):
+    """What the host that ran a `run_once` task hands to the others."""
+
+    host: str
+    variables: Mapping[str, object]
+    failed: bool
+
+
+class Cohort:
+    """How far each node has come.
+
+    Waits cannot deadlock: a node waits only for a position that it has reached itself, or for a node before
+    it in the cohort. They end, because all that the awaited node does has a deadline.
+    """
+
+    def __init__(self, scheduler: Scheduler, names: Sequence[str], tolerated: int | None) -> None:
+        self.scheduler = scheduler
+        self.names = names
+        self.tolerated = tolerated  # how many may fail before the rest stop
+        self.failed: list[str] = []
+        self.gone: set[str] = set()  # those, and the ones that were stopped
+        self.published: dict[Position, RanOnce] = {}
+        self._reached: dict[str, Position] = dict.fromkeys(names, ())
+        self._waiting: dict[str, dict[Position, threading.Event]] = {}
+        self._lock = threading.Lock()
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._reached
+
+    @property
+    def abandoned(self) -> bool:
+        return self.tolerated is not None and len(self.failed) > self.tolerated
+
+    def reach(self, name: str, position: Position) -> None:
+        with self._lock:
+            self._reached[name] = position
+            waiting = self._waiting.get(name, {})
+            for awaited in [awaited for awaited in waiting if awaited <= position]:
+                waiting.pop(awaited).set()
+
+    def leave(self, name: str, *, failed: bool) -> None:
+        self.gone.add(name)
+        self.failed += [name] if failed else []
+
+    def wait_for(self, name: str, position: Position) -> None:
+        with self._lock:
+            if self._reached.get(name, FINISHED) >= position:
+                return
+            event = self._waiting.setdefault(name, {}).setdefault(position, threading.Event())
+        with self.scheduler.idle():
+            event.wait()
+
+    def meet(self, position: Position) -> bool:
+        """Whether the cohort goes on. All get one answer, or a quick node's failure would stop a slow one."""
+
+        def wait_for_all() -> bool:
+            for name in self.names:
+                self.wait_for(name, position)
+            return not self.abandoned
+
+        return self.scheduler.once((self, position), wait_for_all)
+
+    def agree_to_write(self, position: Position) -> None:
+        """Raises `Stopped` instead, after Ctrl-C or too many failures."""
+        goes_on = self.tolerated is None or self.meet(position)
+        self.heed_interrupt()
+        if not goes_on:
+            raise Stopped(f"the play was stopped, because {fold(self.failed)} failed")
+
+    def heed_interrupt(self) -> None:
+        if self.scheduler.interrupted:
+            raise Stopped("interrupted")
+
+    def ran_once(self, asker: str, done: Position) -> RanOnce | None:
+        """A `run_once` task is the first living host's to run. None where that is `asker`."""
+        for name in self.names:
+            if name == asker or done in self.published:
+                break
+            self.wait_for(name, done)
+        return self.published.get(done)
 
 
 def cohort_sizes(play: Play, scope: Scope, hosts: int) -> list[int]:

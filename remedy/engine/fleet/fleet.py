@@ -7,18 +7,22 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from functools import cached_property
 from types import TracebackType
-from typing import Self
+from typing import Self, TypeVar
 
 from remedy.common.errors import InputError
 from remedy.common.time_limits import limits
 from remedy.engine.fleet.link import Link
+from remedy.engine.fleet.scheduler import Scheduler
 from remedy.engine.journal.writer import Journal, RunIdentity
 from remedy.engine.options import Options
+from remedy.engine.results import HostReport
 from remedy.engine.variables.layers import RunVariables
 from remedy.inventory import Inventory
 from remedy.playbook.plays import Play
 from remedy.playbook.templating.scope import Scope
 from remedy.transport.connections import Connections
+
+T = TypeVar("T")
 
 Progress = Callable[[int, int], None]  # how many nodes are done, of how many
 
@@ -28,6 +32,7 @@ class Fleet:
         self.inventory = inventory
         self.options = options
         self.variables = RunVariables(inventory, options)
+        self.interrupted = False
         self.first_play: dict[str, Play] = {}  # whose variables say how a host is connected to
         self._connections = Connections(options.connection, self._connection_variables, inventory.hosts)
         self._links: dict[str, Link] = {}
@@ -76,6 +81,23 @@ class Fleet:
                 self._links[name] = Link(name, self._connections, self.options.silence)
             return self._links[name]
 
+    def each(
+        self, names: Sequence[str], work: Callable[[str], T], scheduler: Scheduler | None = None
+    ) -> tuple[dict[str, T], dict[str, HostReport]]:
+        """What `work` gives for each node, and the trouble of those where it raised."""
+        found: dict[str, T] = {}
+        troubles: dict[str, HostReport] = {}
+
+        def one(name: str) -> None:
+            try:
+                if not self.interrupted:
+                    found[name] = work(name)
+            except Exception as error:
+                troubles[name] = HostReport(name).give_up(error)
+
+        (scheduler or Scheduler(self.options.forks)).each(names, one, self.interrupt)
+        return {n: found[n] for n in names if n in found}, {n: troubles[n] for n in names if n in troubles}
+
     def journal(self, name: str, identity: RunIdentity, *, become: bool) -> Journal:
         state = self._connection_variables(name).get("remedy_state_dir")
         return Journal(self.link(name), identity, become=become, state=str(state) if state else None)
@@ -88,7 +110,7 @@ class Fleet:
             link.renew()
 
     def interrupt(self) -> None:
-        limits.interrupted = True
+        self.interrupted = limits.interrupted = True
         for link in list(self._links.values()):
             link.interrupt()
 

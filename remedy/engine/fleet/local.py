@@ -10,10 +10,10 @@ from ipaddress import ip_address
 
 from remedy.common.errors import InputError
 from remedy.common.hostlist import fold
+from remedy.engine.fleet.assignment import hosts_of
 from remedy.engine.fleet.fleet import Fleet
 from remedy.engine.journal.writer import Journal, RunIdentity
 from remedy.engine.options import Options
-from remedy.engine.run import hosts_of
 from remedy.engine.variables.layers import RunVariables
 from remedy.formats.hardware.netlink import ADDRESS_DUMP, parse_addresses
 from remedy.inventory import Inventory

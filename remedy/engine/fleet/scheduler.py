@@ -1,8 +1,7 @@
-"""Threads for nodes, and the few places where they wait for each other."""
+"""Threads for nodes, and values that one computes for all."""
 
 from __future__ import annotations
 
-import math
 import threading
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from concurrent.futures import Future
@@ -12,9 +11,6 @@ from typing import Any, TypeVar
 from remedy.common.errors import InputError, TaskError
 
 T = TypeVar("T")
-
-Position = tuple[float, ...]  # a place in a play; later places compare greater
-FINISHED: Position = (math.inf,)
 
 
 class Scheduler:
@@ -105,53 +101,3 @@ class Scheduler:
                 with self._lock:  # the asking node's own trouble, so the next one tries again
                     del self._shared[key]
             future.set_exception(error)
-
-
-class Cohort:
-    """The nodes that go through a play together, and how far each has come.
-
-    Waits cannot deadlock: a node waits only for a position that it has reached itself, or for a node before
-    it in the cohort. They end, because all that the awaited node does has a deadline.
-    """
-
-    def __init__(self, scheduler: Scheduler, names: Sequence[str], tolerated: int | None) -> None:
-        self.scheduler = scheduler
-        self.names = names
-        self.tolerated = tolerated  # how many may fail before the rest stop
-        self.failed: list[str] = []
-        self.published: dict[Position, Any] = {}
-        self._reached: dict[str, Position] = dict.fromkeys(names, ())
-        self._waiting: dict[str, dict[Position, threading.Event]] = {}
-        self._lock = threading.Lock()
-
-    def __contains__(self, name: str) -> bool:
-        return name in self._reached
-
-    @property
-    def abandoned(self) -> bool:
-        return self.tolerated is not None and len(self.failed) > self.tolerated
-
-    def reach(self, name: str, position: Position) -> None:
-        with self._lock:
-            self._reached[name] = position
-            waiting = self._waiting.get(name, {})
-            for awaited in [awaited for awaited in waiting if awaited <= position]:
-                waiting.pop(awaited).set()
-
-    def wait_for(self, name: str, position: Position) -> None:
-        with self._lock:
-            if self._reached.get(name, FINISHED) >= position:
-                return
-            event = self._waiting.setdefault(name, {}).setdefault(position, threading.Event())
-        with self.scheduler.idle():
-            event.wait()
-
-    def meet(self, position: Position) -> bool:
-        """Whether the cohort goes on. All get one answer, or a quick node's failure would stop a slow one."""
-
-        def wait_for_all() -> bool:
-            for name in self.names:
-                self.wait_for(name, position)
-            return not self.abandoned
-
-        return self.scheduler.once((self, position), wait_for_all)

@@ -13,10 +13,11 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from msgspec import Struct, field
+from msgspec import Struct, ValidationError, convert, field
+from msgspec.structs import asdict
 
 from remedy.common.errors import TaskError
-from remedy.node.changes import Target
+from remedy.node.changes import Change, Target
 from remedy.resources import find_resource
 
 FORMAT = 1
@@ -27,7 +28,9 @@ def event_line(event: str, **values: object) -> bytes:
 
 
 class Entry(Struct):
-    number: int
+    """One change. It gets its number and its tasks when it is written."""
+
+    number: int = field(name="change")
     tasks: list[str]
     kind: str  # empty for an action
     fields: dict[str, Any]
@@ -36,7 +39,21 @@ class Entry(Struct):
     after: Any
     undo: list[Any] | None  # calls, in the order to run them; None where there is no way back
     hidden: bool
-    state: str = "begin"  # its last event
+    state: str = field(default="begin", name="event")  # its last event
+
+    @classmethod
+    def of(cls, target: Target[Any], before: Any, after: Any, change: Change, hidden: bool) -> Entry:
+        undo = [step.undo.sent() for step in reversed(change.steps) if step.undo]
+        what = target.kind, asdict(target), target.label, target.record(before), target.record(after)
+        return cls(0, [], *what, undo if change.reversible else None, hidden)
+
+    @classmethod
+    def of_action(cls, label: str) -> Entry:
+        return cls(0, [], "", {}, label, None, None, None, False)
+
+    def line(self) -> bytes:
+        values = asdict(self)
+        return event_line(values.pop("state"), change=values.pop("number"), **values)
 
     def target(self) -> Target[Any] | None:
         """None for an action, and for what only a later release knows."""
@@ -84,35 +101,27 @@ def parse_log(state_folder: str, folder: str, log: bytes) -> LoggedRun | None:
     """None where the run died before its first line was whole."""
     run = None
     entries: dict[int, Entry] = {}
-    path = f"{state_folder}/runs/{folder}"
+    where = {"folder": folder, "path": f"{state_folder}/runs/{folder}"}
     for line in log.split(b"\n"):
         try:
-            event = json.loads(line)
+            event = json.loads(line)  # msgspec refuses the escapes of names that are not UTF-8
         except (ValueError, RecursionError):
             continue  # cut short by a crash; its change was not begun, or reads as half made
         try:
             if event["event"] == "run":
-                if event["format"] > FORMAT:
+                if (written := event["format"]) > FORMAT:
                     raise TaskError(
-                        f"{path} was written by a later remedy (format {event['format']}); upgrade"
+                        f"{where['path']} was written by a later remedy (format {written}); upgrade"
                     )
-                who = str(event["run"]), str(event["host"]), list(map(str, event["playbooks"]))
-                run = LoggedRun(folder, path, *who, str(event["operator"]), float(event["started"]))
+                run = convert(event | where, LoggedRun)
             elif event["event"] == "begin":
-                what = (
-                    list(map(str, event["tasks"])),
-                    str(event["kind"]),
-                    dict(event["fields"]),
-                    str(event["label"]),
-                )
-                rest = event["before"], event["after"], event["undo"], bool(event["hidden"])
-                entries[event["change"]] = Entry(int(event["change"]), *what, *rest)
+                entries[event["change"]] = convert(event, Entry)
             elif event["event"] == "end" and run:
                 run.ended = True
             elif event["change"] in entries:
                 entries[event["change"]].state = str(event["event"])
-        except (KeyError, TypeError, ValueError):
-            raise TaskError(f"{path}/log is damaged; move that folder away") from None
+        except (KeyError, TypeError, ValidationError):
+            raise TaskError(f"{where['path']}/log is damaged; move that folder away") from None
     if run:
         run.entries = list(entries.values())
     return run

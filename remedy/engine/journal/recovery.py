@@ -12,9 +12,13 @@ from remedy.node.view import View
 _STUCK = "no task was run, because a half-made change could not be taken back"
 
 
-def deal_with_cut_off_runs(host: Host) -> None:
-    """Reports them. An apply first takes back a change that was left half made, as its agent would have."""
+def recover(host: Host) -> None:
+    """Once a run, before its first task. An apply takes back a half-made change, as the agent would have."""
     journal = host.journal
+    if journal.recovered:
+        return
+    host.seen.together([])  # makes the first request, unless that has been made
+    journal.recovered = True
     cut_off, rollbacks = journal.cut_off(), journal.cut_off_rollbacks()
     if not cut_off and not rollbacks:
         return
@@ -49,10 +53,8 @@ def _report(host: Host, run: LoggedRun, what: str, advice: str) -> None:
 
 def _take_back(host: Host, run: LoggedRun, entries: list[Entry], report: TaskReport) -> None:
     _spare_work(host, entries, report)
-    results = host.journal.undo(run.folder, entries)
-    host.seen.forget()
-    for entry, _, error in results:
-        if error is None:
+    for entry, result in zip(entries, host.journal.undo(entries, run.folder), strict=False):
+        if (error := result.error) is None:
             report.reach("changed", f"its half-made change to {entry.label} was taken back")
         elif entry.kind == "file":
             report.say(error)  # someone's later edit, which the tasks will build on

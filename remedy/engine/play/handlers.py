@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from remedy.engine.host import Failed, Host
+from remedy.engine.host import Host
 from remedy.engine.play.handler_marks import Subject, is_for, marks_among, owed_mark, subject_of
-from remedy.engine.results import TaskReport
-from remedy.engine.variables.layers import RunVariables
-from remedy.playbook.plays import Play, Task
+from remedy.engine.results import Failed, TaskReport
+from remedy.engine.variables.layers import PlayVariables
+from remedy.playbook.plays import Task
 
 
 def _topics(handler: Task) -> set[str]:
@@ -27,10 +27,10 @@ def answering(handlers: Sequence[Task], topic: str) -> list[Task]:
 
 
 class Handlers:
-    def __init__(self, host: Host, play: Play, variables: RunVariables, notified: set[str]) -> None:
+    def __init__(self, host: Host, variables: PlayVariables, notified: set[str]) -> None:
         self._host = host
-        self._play = play
-        self._variables = variables
+        self._play = variables.play
+        self._variables = variables.run
         self._subjects: dict[Task, Subject] = {}
         self._notified = notified  # running a handler may add to it
         self._roles = {""}  # the included roles that this node has come to, beside the play itself
@@ -48,8 +48,8 @@ class Handlers:
             for each in self._likely(topic)
         ]
 
-    def flush(self, run: Callable[[Task, int, int], None], *, last: bool) -> None:
-        """`run` gets each handler that is due, the number of the sweep, and the handler's place."""
+    def due(self, *, last: bool) -> Iterator[tuple[Task, int, int]]:
+        """Each handler that is due, with its sweep and index. The caller runs it before it takes the next."""
         host, handlers, notified = self._host, self._play.handlers, self._notified
         # What an included role is owed waits for the include, which may set variables, until the play ends.
         ripe = [each for each in handlers if last or each.included_by in self._roles]
@@ -67,7 +67,7 @@ class Handlers:
                 if handler in due - ran:
                     ran.add(handler)
                     shown = len(host.report.tasks)
-                    run(handler, sweep, index)
+                    yield handler, sweep, index
                     if any(report.disruptive for report in host.report.tasks[shown:]):
                         held.add(handler)  # it stays owed, for the run that has --disrupt
             if not notified and due <= ran:
@@ -93,7 +93,7 @@ class Handlers:
 
     def _still_owed(self, ripe: Sequence[Task]) -> set[Task]:
         due, paid = set(), set()
-        owed = self._host.owed - self._paid
+        owed = self._host.journal.earlier_marks - self._paid
         for handler in ripe if owed else ():
             peers = [each for each in ripe if each.included_by == handler.included_by]
             for topic in _topics(handler):

@@ -1,72 +1,68 @@
-"""Binds the coming tasks early, so that one request brings what all of them will read."""
+"""Renders the coming tasks early, so that one request brings what all of them will read."""
 
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
+from typing import Any
 
 from remedy.common.errors import InputError, TaskError, Undetermined
-from remedy.engine.play.rendering import Bound
+from remedy.engine.play.rendering import Item
 from remedy.facts.lazy import FACT_SETTINGS
 from remedy.node.observations import Deferred, Observations
 from remedy.playbook.plays import Meta, Step, Task, names_set_by
 from remedy.playbook.templating.scope import is_template
 
-# How far to look again from a task that could not be bound the first time. It keeps the cost linear.
+# How far to look again from a task that could not be rendered the first time. It keeps the cost linear.
 _SECOND_LOOK = 50
 
-Binder = Callable[[int, Mapping[str, object]], Iterable[Bound]]
+Renderer = Callable[[int, Task, Mapping[str, object]], Iterable[Item]]
 
 
-class _NotYetSet(Mapping[str, object]):
-    """Hides the variables that tasks before `index` are going to set."""
+class _NotYetSet(dict[str, object]):
+    """A layer that hides the variables which tasks before `index` are going to set."""
 
     def __init__(self, set_at: Mapping[str, int], index: int) -> None:
-        self._set_at = set_at
-        self._index = index
-        self.active = True
+        self.set_at, self._index = set_at, index
 
-    def __contains__(self, name: object) -> bool:
-        return self.active and isinstance(name, str) and self._set_at.get(name, self._index) < self._index
+    def __contains__(self, name: Any) -> bool:
+        return self.set_at.get(name, self._index) < self._index
 
     def __getitem__(self, name: str) -> object:
         raise Undetermined(name)
 
-    def __iter__(self) -> Iterator[str]:
-        return iter(())
 
-    def __len__(self) -> int:
-        return 0
-
-
-class Lookahead:
-    """Over one list of steps. What it binds is used for the run itself, so nothing is rendered twice."""
+class Prefetch:
+    """Over one list of steps. What it renders is used for the run itself, so nothing is rendered twice."""
 
     def __init__(
         self,
         steps: Sequence[Step],
         seen: Observations,
-        binder: Binder,
+        renderer: Renderer,
         ends_stretch: Callable[[Task], bool],
     ) -> None:
         self._steps = steps
         self._seen = seen
-        self._binder = binder
+        self._renderer = renderer
         self._ends_stretch = ends_stretch
-        self._bound: dict[int, list[Bound]] = {}
+        self._items: dict[int, list[Item]] = {}
         self._horizon = 0
         self._generation = seen.generation
 
-    def take(self, index: int) -> list[Bound] | None:
-        """None where the task can only be bound as it runs."""
+    def take(self, index: int) -> list[Item] | None:
+        """None where the task can only be rendered as it runs."""
+        self.fetch(index)
+        return self._items.pop(index, None)
+
+    def fetch(self, index: int) -> None:
         if self._generation != self._seen.generation:
-            self._bound, self._horizon, self._generation = {}, 0, self._seen.generation
+            self._items, self._horizon, self._generation = {}, 0, self._seen.generation
         if index >= self._horizon:
             self._horizon = self._look(index, len(self._steps))
-        elif index not in self._bound:
+        elif index not in self._items:
             self._look(index, min(self._horizon, index + _SECOND_LOOK))
-        return self._bound.pop(index, None)
 
     def _look(self, start: int, limit: int) -> int:
         jobs = []
@@ -89,8 +85,8 @@ class Lookahead:
             # A loop that sets variables may read them in its next turn.
             if step.loop and step.register:
                 set_at.setdefault(step.register, index - 1)
-            if index not in self._bound and not (step.loop and step.resource.open_keys):
-                jobs.append(partial(self._bind, index, _NotYetSet(set_at, index)))
+            if index not in self._items and not (step.loop and step.resource.open_keys):
+                jobs.append(partial(self._render, index, step, _NotYetSet(set_at, index)))
             for name in names:
                 set_at.setdefault(name, index)
             if not FACT_SETTINGS.isdisjoint(names):
@@ -100,21 +96,21 @@ class Lookahead:
         self._seen.together(jobs)
         return end
 
-    def _bind(self, index: int, hidden: _NotYetSet) -> None:
+    def _render(self, index: int, task: Task, hidden: _NotYetSet) -> None:
         # Whatever is wrong with the task is met again, and reported, when its turn comes.
         with contextlib.suppress(TaskError, InputError, Undetermined):
-            if index not in self._bound:
-                bound = list(self._binder(index, hidden))
-                if any(each.error for each in bound):
+            if index not in self._items:
+                items = list(self._renderer(index, task, hidden))
+                if any(each.error for each in items):
                     return
-                self._bound[index] = bound
-            self._announce(self._bound[index])
-        if index in self._bound:
-            hidden.active = False
+                self._items[index] = items
+            self._announce(self._items[index])
+        if index in self._items:
+            hidden.set_at = {}  # the task keeps this layer when it runs
 
-    def _announce(self, bound: Sequence[Bound]) -> None:
+    def _announce(self, items: Sequence[Item]) -> None:
         deferred = None
-        for each in bound:
+        for each in items:
             if each.resource and each.view:
                 try:
                     each.view.announce(each.resource.reads(each.view))

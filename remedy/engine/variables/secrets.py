@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 
-from remedy.common.errors import InputError, Interruption, NodeLost, TaskError
+from remedy.common.errors import InputError, Interruption
 from remedy.common.escapes import printable
 from remedy.common.masking import NO_LOG_REFUSAL, is_secret_name, redact
 from remedy.common.source import Items, Table
 from remedy.engine.results import ChangeReport, HostReport
 from remedy.node.view import Scope
+from remedy.playbook.plays import Entry, Task
 
 MAX_MESSAGE = 64 * 2**10
 
@@ -24,14 +25,14 @@ def leaves(value: object) -> Iterator[str]:
         yield str(value)
 
 
-def secrets_within(value: object) -> Iterator[str]:
+def _secrets_within(value: object) -> Iterator[str]:
     """What a finished value holds under secret-looking names."""
     if isinstance(value, dict):
         for name, part in value.items():
-            yield from leaves(part) if is_secret_name(str(name)) else secrets_within(part)
+            yield from leaves(part) if is_secret_name(str(name)) else _secrets_within(part)
     elif isinstance(value, list | tuple):
         for part in value:
-            yield from secrets_within(part)
+            yield from _secrets_within(part)
 
 
 def without_secrets(value: object) -> object:
@@ -57,11 +58,44 @@ def _written_secrets(value: object) -> list[object]:
     return secrets
 
 
-def secrets_in(scope: Scope, tables: Iterable[Mapping[str, object]]) -> Iterator[str]:
-    for table in tables:
-        for written in _written_secrets(table):
-            with contextlib.suppress(InputError, Interruption, NodeLost, TaskError):
-                yield from leaves(scope.value(written))
+class Secrets:
+    """The values that one node's tasks have met, and that no report or journal may show."""
+
+    def __init__(self, passwords: Iterable[str] = ()) -> None:
+        self.values = set(passwords)
+        self._searched: Sequence[Mapping[str, object]] = ()
+
+    def learn(self, scope: Scope, tables: Iterable[object]) -> None:
+        for written in (
+            each for table in tables if isinstance(table, Mapping) for each in _written_secrets(table)
+        ):
+            with contextlib.suppress(InputError, Interruption):
+                self.values.update(leaves(scope.value(written)))
+
+    def learn_task(
+        self,
+        entry: Entry,
+        scope: Scope,
+        loop_values: Mapping[str, object],
+        of_play: Sequence[Mapping[str, object]],
+    ) -> None:
+        self.values.update(
+            _secrets_within([each for name, each in loop_values.items() if name != "ansible_loop"])
+        )
+        arguments = entry.arguments if isinstance(entry, Task) else None
+        self.learn(scope, [entry.variables, entry.parameters, *entry.environment, arguments])
+        if list(map(id, of_play)) != list(map(id, self._searched)):  # once a play
+            self._searched = of_play
+            self.learn(scope, of_play)
+
+    def learn_kept(self, name: str, value: object, no_log: bool) -> None:
+        hidden = no_log or is_secret_name(name)
+        if not (isinstance(value, dict) and "changed" in value):
+            self.values.update(leaves(value) if hidden else _secrets_within(value))
+        elif hidden:  # a task's result, with one for each item of a loop
+            results = value.get("results")
+            for result in results if isinstance(results, list) else [value]:
+                self.values.update(leaves(result.get("stdout") if isinstance(result, dict) else result))
 
 
 class NamesRead(dict[str, object]):
@@ -78,7 +112,7 @@ class NamesRead(dict[str, object]):
     def secrets(self, scope: Scope) -> frozenset[str]:
         found: set[str] = set()
         for name in list(self._names):
-            with contextlib.suppress(InputError, Interruption, NodeLost, TaskError):
+            with contextlib.suppress(InputError, Interruption):
                 found.update(leaves(scope.get(name)))
         return frozenset(found)
 
@@ -87,9 +121,8 @@ def _hidden(message: str) -> str:
     return NO_LOG_REFUSAL if NO_LOG_REFUSAL in message else "(hidden by no_log)"
 
 
-def redact_reports(reports: Iterable[HostReport], secrets: Mapping[str, Collection[str]]) -> None:
-    """Every host's report is searched for every host's secrets."""
-    known = frozenset().union(*secrets.values())
+def redact_reports(reports: Iterable[HostReport], secrets: Iterable[str]) -> None:
+    known = frozenset(secrets)
 
     @cache
     def clean(text: str, *, by_name: bool = True) -> str:

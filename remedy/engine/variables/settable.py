@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NoReturn
 
 from remedy.common.errors import InputError, Origin, Undetermined
+from remedy.engine.play.rendering import loop_values
 from remedy.playbook.plays import Entry, Guarded, Include, Play, Step, Task, names_set_by, walk
 from remedy.playbook.templating.scope import Scope, is_template
 
@@ -79,10 +80,6 @@ class Settable:
                     self._undecided[step.origin] = step
 
     def _include(self, play: Play, host: str, step: Include, outer: Mapping[str, object]) -> None:
-        from remedy.engine.play.rendering import (
-            loop_values,  # brings pydantic, which `remedy facts` does without
-        )
-
         scope = self._scope_of(play, host, step).over(_Withheld(self._names)).over(outer)
         with contextlib.suppress(InputError):  # that host passes over the include, or fails at it
             for values in loop_values(step, scope):

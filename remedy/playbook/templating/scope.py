@@ -87,7 +87,7 @@ def names_read(written: object, condition: bool = False) -> Iterator[tuple[str, 
 class Scope(Mapping[str, object]):
     """Looking a name up gives its finished value. The first layer that has the name wins."""
 
-    __slots__ = ("folders", "layers")
+    __slots__ = ("__weakref__", "folders", "layers")
 
     def __init__(self, layers: Sequence[Mapping[str, object]], folders: Sequence[Path] = ()) -> None:
         self.layers = layers

@@ -106,10 +106,10 @@ class Stat(Resource):
             yield Result(values={"stat": {"exists": False}})
             return
         status = self._status(node)
-        if node.seen.links_planned:
+        if node.links_planned:
             status = replace(status, path=found.path)
         values = {"exists": True, "path": self.path, **node.get(status), **_described(state)}
-        if File(found.path) in node.seen.planned:
+        if File(found.path) in node.planned:
             values = {"atime": time.time(), "nlink": 1, **values, **self._predicted(node, state)}
         if state.kind == "link":
             values |= {"lnk_target": state.link, "lnk_source": _end_of_link(node, located(node, self.path))}

@@ -102,7 +102,7 @@ def _listed_in(node: View, user: str) -> list[str]:
 
 
 def _joined(node: View, user: User) -> set[str]:
-    planned = (each for each in node.seen.planned if isinstance(each, Membership) and each.user == user.name)
+    planned = (each for each in node.planned if isinstance(each, Membership) and each.user == user.name)
     return {*_listed_in(node, user.name), *(each.group for each in planned)}
 
 

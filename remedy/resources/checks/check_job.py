@@ -59,10 +59,8 @@ def _untold(node: View, site: Site, flaw: Flaw, *, is_unchanged: bool) -> Lack |
     """What a task above has reported, or is still to mend, is not said again."""
     lack = replace(lack_of(node, site, flaw), cure=None)
     if flaw.subject == "firewall" and site.settings.peer_ports:
-        return (
-            None if node.has_plans else replace(lack, message=f"{lack.message}; peer_ports leaves that out")
-        )
-    is_told = is_unchanged and node.has_told(lack.message) and (node.has_plans or not flaw.cure)
+        return None if node.planned else replace(lack, message=f"{lack.message}; peer_ports leaves that out")
+    is_told = is_unchanged and node.has_told(lack.message) and (node.planned or not flaw.cure)
     return None if is_told else lack
 
 

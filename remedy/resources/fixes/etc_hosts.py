@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property, lru_cache, reduce
 from itertools import islice
-from typing import Annotated, Any, Self, cast
+from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -200,12 +200,11 @@ def _file_decides(node: View) -> bool:
 
 def _claim(node: View, table: Table) -> None:
     """Claims a table whole: a claim for each name would cost peers times nodes."""
-    claimed = cast(dict[Table, str], node.seen.claims.setdefault(f"the names in {HOSTS}", ({}, ""))[0])
-    for other, task in claimed.items():
-        if other is not table and (name := _clash(other, table)):
+    for other, task in node.claims.values():
+        if isinstance(other, Table) and other is not table and (name := _clash(other, table)):
             who = f"{task} wants" if task == node.task else f"{task} and {node.task} want"
             raise Contradiction(f"{who} different things of the address of {name}")
-    claimed.setdefault(table, node.task)
+    node.claim(f"the hosts table {id(table)}", table)
 
 
 _clash = lru_cache(maxsize=256)(Table.clash)

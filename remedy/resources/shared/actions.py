@@ -32,7 +32,7 @@ def absolute(node: View, path: str) -> str:
 
 def is_unwritten(node: View, path: str) -> bool:
     """Whether an earlier task of an audit would write the file, so that no tool can read it yet."""
-    return File(NodePath(node, path).glimpse().path) in node.seen.planned
+    return File(NodePath(node, path).glimpse().path) in node.planned
 
 
 def as_task(

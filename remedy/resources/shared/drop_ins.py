@@ -39,9 +39,7 @@ def _listing(folder: str) -> Matches:
 
 def _candidates(node: View, folders: Sequence[str]) -> list[NodePath]:
     node.load(map(_listing, folders))
-    planned = [
-        each.path for each in node.seen.planned if isinstance(each, File) and each.path.endswith(".conf")
-    ]
+    planned = [each.path for each in node.planned if isinstance(each, File) and each.path.endswith(".conf")]
     return [
         NodePath(node, path)
         for folder in folders

@@ -66,7 +66,7 @@ class JobCheck(Resource):
                 if ran.timed_out and int(pid) > 1:  # the end of the client does not end what it started
                     kill = "sh", "-c", f"kill -KILL -{pid} || kill -KILL {pid}"
                     node.get(Command((engine, "exec", "--user=0", name, *kill), user=node.user))
-                return ran._replace(stdout=output)
+                return replace(ran, stdout=output)
             complaints.append(ran.complaint)
         cause = complaints[0] if complaints else "neither docker nor podman is installed"
         raise TaskError(f"cannot run in {name}: {cause}")

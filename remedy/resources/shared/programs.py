@@ -128,7 +128,7 @@ def _will_match(node: View, pattern: str) -> bool:
     if found.state.kind != "directory":
         return False
     whole = posixpath.join(glob.escape(found.path), posixpath.relpath(pattern, start.read.path))
-    planned = {each.path: state for each, state in node.seen.planned.items() if isinstance(each, File)}
+    planned = {each.path: state for each, state in node.planned.items() if isinstance(each, File)}
     paths = [*node.get(Matches(whole)), *(path for path in planned if _fits(path, whole))]
     return any(path not in planned or planned[path].kind != "absent" for path in paths)
 

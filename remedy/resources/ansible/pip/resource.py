@@ -259,7 +259,7 @@ class Pip(Resource):
 def _source_changed(node: View, copy: pip_text.Distribution) -> bool:
     path = unquote(urlsplit(copy.origin).path, errors="surrogateescape")
     inside = NodePath(node, path).glimpse().path + "/"
-    if any(isinstance(each, File) and f"{each.path}/".startswith(inside) for each in node.seen.planned):
+    if any(isinstance(each, File) and f"{each.path}/".startswith(inside) for each in node.planned):
         return True
     passed_over = ("(", "-name", ".git", "-o", "-name", "__pycache__", ")", "-prune")
     newer = ("-type", "f", "-cnewer", copy.record, "-print", "-quit")

@@ -56,7 +56,7 @@ def properties(node: View, unit: str) -> dict[str, str]:
 
 
 def _planned_files(node: View) -> list[str]:
-    return [each.path for each in node.seen.planned if isinstance(each, File)]
+    return [each.path for each in node.planned if isinstance(each, File)]
 
 
 def is_planned(node: View, unit: str) -> bool:
@@ -197,12 +197,12 @@ class Masked(Target[bool], frozen=True):
 
 
 def _unmask_hold(node: View, unit: str) -> Hold | None:
-    return Masked(unit).undo_hold(node) if node.seen.planned.get(Masked(unit)) is False else None
+    return Masked(unit).undo_hold(node) if node.planned.get(Masked(unit)) is False else None
 
 
 def start_hold(node: View, unit: str) -> Hold | None:
     """A start that waits for a reload is held with it."""
-    return Definitions().undo_hold(node) if node.seen.planned.get(Definitions()) else _unmask_hold(node, unit)
+    return Definitions().undo_hold(node) if node.planned.get(Definitions()) else _unmask_hold(node, unit)
 
 
 def enablement(node: View, unit: str) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any, Literal
 from urllib.parse import quote
 
@@ -49,7 +49,10 @@ def find_leftovers(node: View, docker: Docker, force: bool) -> list[Leftover]:
 
 
 def prune(
-    node: View, docker: Docker, leftovers: Sequence[Leftover], chosen: Collection[str]
+    discard: Callable[[Sequence[Call]], list[Any]],
+    docker: Docker,
+    leftovers: Sequence[Leftover],
+    chosen: Collection[str],
 ) -> list[Leftover]:
     """Removes those whose path is in `chosen`. Never by force, and never a volume."""
     going = [each for each in leftovers if not each.kept and each.path in chosen]
@@ -62,7 +65,7 @@ def prune(
         calls[each.path] = removal(each.path)
         if each.draft:
             calls[each.draft] = removal(each.draft, 409)  # 409: the snapshot lives on under another tag
-    answers = dict(zip(calls, node.seen.ask(list(calls.values())), strict=True)) if calls else {}
+    answers = dict(zip(calls, discard(list(calls.values())), strict=True)) if calls else {}
 
     def outcome(each: Leftover) -> Leftover:
         refusals = [it for it in (answers[each.path], answers.get(each.draft)) if isinstance(it, Refusal)]

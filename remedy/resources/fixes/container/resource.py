@@ -213,5 +213,5 @@ class ContainerResource(Resource):
 
 
 def _will_exist(node: View, path: str) -> bool:
-    planned = node.seen.planned.get(File(path))
+    planned = node.planned.get(File(path))
     return planned.kind != "absent" if planned else bool(node.get(Matches(glob.escape(path))))

@@ -111,7 +111,7 @@ class StartFiles(NamedTuple):
     def _of_node(self) -> tuple[str, str]:
         """The node's /etc/hosts, as it is and as it will be."""
         found = self.node.get(_NODE_HOSTS)
-        planned = self.node.seen.planned.get(File(found.path), found.state)
+        planned = self.node.planned.get(File(found.path), found.state)
         return text_of(found.state.content or b""), text_of(planned.content or found.state.content or b"")
 
     def _edited(self) -> dict[str, str]:

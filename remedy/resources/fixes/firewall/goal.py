@@ -32,7 +32,7 @@ class Goal:
         self.node = node
         self.address = address  # the node's own in the group, which is the one that its peers call
         self.wishes = [self._with_redirections(wish) for wish in wishes]
-        claims = self.node.seen.claims
+        claims = self.node.claims
         others = [(wish, task) for wish, task in claims.values() if isinstance(wish, Wish)]
         for wish in self.wishes:
             for other, task in others:

@@ -32,7 +32,7 @@ class Plan:
         self.node = node = goal.node
         self.tables = tables(node)
         places = [place for site in self.tables for place in self._places(site)]
-        places += [target for target in node.seen.planned if isinstance(target, Place)]
+        places += [target for target in node.planned if isinstance(target, Place)]
         self.before: States = {place: node.state(place) for place in places}
         self.after: States = dict(self.before)
         for wish in self._opening():

@@ -161,7 +161,7 @@ def _for_all(place: Place) -> dict[str, object]:
 
 def _set_by_scripts(place: Place, found: Settings) -> dict[str, str]:
     """What the scripts set, where an earlier task of the run has added one."""
-    if not found.scripts or place.settings_file.target not in place.node.seen.planned:
+    if not found.scripts or place.settings_file.target not in place.node.planned:
         return {}
     runs = rehearsed(place, Settings((), found.scripts)).values()
     return {name: value for run in runs if run for name, value in run.values.items()}
@@ -170,14 +170,14 @@ def _set_by_scripts(place: Place, found: Settings) -> dict[str, str]:
 def _contested(place: Place, runs: dict[Script, ScriptRun | None]) -> Iterator[Variable]:
     """Earlier tasks' variables that needed no setting, until a script came that sets them."""
     for name, value in (pair for run in runs.values() if run for pair in run.values.items()):
-        claimed, _ = place.node.seen.claims.get(place.claim_on(name), (None, ""))
+        claimed, _ = place.node.claims.get(place.claim_on(name), (None, ""))
         if isinstance(claimed, tuple) and claimed[0] != value:
             yield Variable(name, claimed[0])
 
 
 def _is_planned(place: Place, script: Script) -> bool:
     try:
-        return script_file(place, script).target in place.node.seen.planned
+        return script_file(place, script).target in place.node.planned
     except CannotTell:
         return False
 
@@ -212,7 +212,7 @@ def _rehearse(
         if not any(isinstance(found, Problem) and not found.undo for found in findings):
             break
     own_files = {file.target for file in (place.settings_file, *place.startup_files())}
-    if node.seen.planned.keys() - own_files:
+    if node.planned.keys() - own_files:
         # The tasks before this one may yet mend it, so the verdict is left to the trial shells.
         findings = [
             each if isinstance(each, Problem) and each.undo else Note(each.message) for each in findings

@@ -39,7 +39,7 @@ def _moves(real: str, planned: str) -> dict[int, int]:
 
 
 def _edited_files(place: Place) -> list[NodePath]:
-    return [file for file in place.startup_files() if file.target in place.node.seen.planned]
+    return [file for file in place.startup_files() if file.target in place.node.planned]
 
 
 def loses_hooks(place: Place) -> bool:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from msgspec.structs import replace
+
 from remedy.facts.shell import printed_environment, printed_noise
 from remedy.facts.shell_trace import SETTINGS_NAME, traced
 from remedy.formats.shell.runtime import OFF, ScriptRun
@@ -124,4 +126,4 @@ def cause_of(ran: Ran) -> str:
     ]
     if ran.ok and not said:
         return "a start-up file exits"
-    return ran._replace(stdout="", stderr="\n".join(said)).complaint
+    return replace(ran, stdout="", stderr="\n".join(said)).complaint

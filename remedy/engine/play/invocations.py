@@ -1,0 +1,188 @@
+"""One call of a resource: its edits go into the batch, its actions are run, and the outcome is judged."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Generator, Sequence
+from functools import partial
+from typing import Any, TypeVar
+
+from msgspec import Struct, field
+
+from remedy.common.errors import Contradiction, InputError, TaskError
+from remedy.common.source import BOOLEANS, Text
+from remedy.engine.changes.batch import Batch
+from remedy.engine.changes.commit import NO_WAY_BACK, Proposal, commit
+from remedy.engine.changes.invocation import Invocation
+from remedy.engine.journal.log import Entry
+from remedy.engine.results import ChangeReport
+from remedy.node.changes import Change, Step
+from remedy.node.outcomes import Action, Edit, Held, Note, Problem, Result, TakeBack, Variables
+from remedy.node.reads import Refusal
+from remedy.node.view import View
+from remedy.resources.base import Resource
+
+T = TypeVar("T")
+
+# Work that plans edits and cannot write them. It pauses with a bare `yield` where it needs the real node, and
+# `StepRunner._write_at_pauses` closes the batch before it goes on.
+Planning = Generator[None, None, T]
+
+
+class Outcome(Struct):
+    values: dict[str, object] = field(default_factory=dict)
+    variables: dict[str, object] = field(default_factory=dict)
+    message: str = ""
+    changed: bool = False
+    failed: bool = False
+    check_failed: bool = False
+    probed: bool = False
+    not_run: bool = False  # it came to an action, which an audit only reports
+
+    def take(self, result: Result) -> None:
+        self.values |= result.values
+        self.message = result.message or self.message
+        self.changed |= result.changed
+        self.failed |= result.failed
+
+    def add_part(self, part: Outcome) -> None:
+        self.failed |= part.failed
+        self.check_failed |= part.check_failed
+        self.not_run |= part.not_run
+        self.message = f"{self.message}\n{part.message}".strip()
+
+    def registered(self) -> dict[str, object]:
+        said = {"msg": self.message} if self.message else {}
+        return {**said, **self.values, "changed": self.changed, "failed": self.failed or self.check_failed}
+
+
+def invoke(invocation: Invocation, batch: Batch) -> Planning[Outcome]:
+    outcome, task, view = Outcome(), invocation.task, invocation.view
+    try:
+        later = _plan(invocation, batch, outcome)
+        if parts := [each for each in later if isinstance(each, Resource)]:
+            view.together([partial(_announce, view, part) for part in parts])
+        for each in later:
+            if outcome.failed:
+                break
+            if isinstance(each, Action):
+                if batch.has_edits:
+                    yield
+                _act(invocation, each, batch, outcome)
+            elif isinstance(each, TakeBack):
+                if batch.take_back_cures():
+                    outcome.take(Result(failed=True, message=f"{each.message}\n{outcome.message}".strip()))
+            else:
+                part = Invocation(task, each, view, invocation.report, invocation.owes)
+                outcome.add_part((yield from invoke(part, batch)))
+                invocation.edited |= part.edited
+                invocation.held |= part.held
+            if outcome.not_run:
+                return outcome
+    except TaskError as error:
+        if isinstance(error, Contradiction) or not task.failed_when:
+            invocation.held = True
+            raise
+        outcome.take(Result(failed=True, message=str(error)))
+    outcome.changed |= invocation.edited
+    _judge(invocation, outcome)
+    invocation.quiet = not outcome.changed
+    return outcome
+
+
+def _announce(view: View, part: Resource) -> None:
+    with contextlib.suppress(TaskError, InputError):  # its `plan` meets it again
+        view.announce(part.reads(view))
+
+
+def _plan(invocation: Invocation, batch: Batch, outcome: Outcome) -> list[Action | Resource | TakeBack]:
+    """Adds the edits to the batch, all or none, and returns what comes after them."""
+    view, report, seen = invocation.view, invocation.report, batch.host.seen
+    edits: list[tuple[Edit, Any]] = []
+    later: list[Action | Resource | TakeBack] = []
+    try:
+        for planned in invocation.resource.plan(view):
+            match planned:
+                case Edit(target, after):
+                    if (before := view.state(target)) != after:
+                        seen.lay(target, before, after)
+                        edits.append((planned, before))
+                case Action() | Resource() | TakeBack():
+                    later.append(planned)
+                case Result():
+                    outcome.take(planned)
+                case Variables(values):
+                    outcome.variables |= values
+                case Note(message):
+                    report.say(message)
+                case Problem(message):
+                    outcome.check_failed = True
+                    outcome.message = f"{outcome.message}\n{message}".lstrip("\n")
+                case Held(message, label, diff):
+                    invocation.held = True
+                    report.reach("held", message)
+                    report.changes += [ChangeReport(label, diff)] if diff else []
+    except BaseException:
+        for edit, before in reversed(edits):
+            seen.lay(edit.target, edit.after, before)
+        raise
+    batch.add(invocation, edits)
+    invocation.edited = bool(edits)
+    return later
+
+
+def _act(invocation: Invocation, action: Action, batch: Batch, outcome: Outcome) -> None:
+    host, task, report, command = batch.host, invocation.task, invocation.report, action.command
+    only_looks = task.runs_in_audit or any(BOOLEANS.get(each) is False for each in task.changed_when)
+    if only_looks and not (action.settles or action.writes):
+        (answer,) = host.journal.ask([command.call()])
+        if isinstance(answer, Refusal):
+            raise TaskError(answer.message)
+        if host.writes:
+            host.seen.forget()
+        outcome.probed = True
+        if task.register and (host.seen.unwritten or host.journal.folder):
+            host.approval.pass_action()  # what it registers may differ between an audit and an apply
+        outcome.take(action.judge(command.parse(answer)))
+        return
+    diff = "".join(f"+{line}\n" for line in action.summary.splitlines())
+    report.changes.append(ChangeReport(action.target, diff, (NO_WAY_BACK,)))
+    change = Change(steps=(Step(command.call()),), hold=action.hold, reversible=False)
+    proposal = Proposal(Entry.of_action(action.target), change, [report], action.identify, invocation.owes)
+    done = commit(host, [proposal], batch.before_writing)
+    if proposal.status == "held":
+        invocation.held = True
+        report.reach("held", proposal.message)
+        return
+    if not done:
+        raise TaskError(proposal.message)
+    host.approval.pass_action()
+    if not host.writes:
+        batch.notified.update(task.notify)
+        outcome.not_run = True
+        return
+    outcome.take(action.judge(command.parse(proposal.answer)))
+    if action.settles and not outcome.failed:
+        host.seen.announce(invocation.view.asked)
+        for planned in invocation.resource.plan(invocation.view):
+            if isinstance(planned, Action) and action.summary.endswith(planned.summary):
+                raise TaskError(f"`{action.summary}` succeeded, and is still needed")
+
+
+def _judge(invocation: Invocation, outcome: Outcome) -> None:
+    task = invocation.task
+
+    def holds(conditions: Sequence[Text]) -> bool:
+        own = {task.register: outcome.registered()} if task.register else {}
+        return invocation.view.variables.over(own).holds(conditions)
+
+    if task.changed_when:
+        outcome.changed = holds(task.changed_when)
+    if task.failed_when:
+        was_failed = outcome.failed or outcome.check_failed
+        outcome.failed, outcome.check_failed = holds(task.failed_when), False
+        if outcome.failed and not was_failed:
+            outcome.message = f"failed_when holds: {' and '.join(map(str, task.failed_when))}"
+        elif was_failed and not outcome.failed:
+            outcome.values.setdefault("msg", outcome.message)
+            outcome.message = ""
