@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import click
+from msgspec.structs import asdict
 
 from remedy.cli.options import json_option
 from remedy.cli.output import print_json, print_lines
@@ -25,14 +26,15 @@ def check(file: Path, as_json: bool) -> None:
     from remedy.common.source import read_text
     from remedy.formats.hardware.rank_table_faults import check_table
 
-    form, ranks, faults = check_table(read_text(file))
+    verdict = check_table(read_text(file))
+    form, ranks, faults = verdict.form, verdict.ranks, verdict.faults
     too_open = file.is_symlink() or (file.is_file() and file.stat().st_mode & 0o137)
     notes = ["MindIE refuses a table that is a link, or more open than 0640"] * bool(too_open)
     if as_json:
-        listed = [fault._asdict() for fault in faults]
+        listed = [asdict(fault) for fault in faults]
         print_json({"file": str(file), "form": form, "ranks": ranks, "faults": listed, "notes": notes})
     else:
-        lines = [f"{file}:{line}: {message}" for line, message in faults]
+        lines = [f"{file}:{fault.line}: {fault.message}" for fault in faults]
         count = f"{len(faults):,} fault{'s' * (len(faults) > 1)}" if faults else "no fault"
         about = f" ({form}, {ranks:,} rank{'s' * (ranks != 1)})" if form else ""
         print_lines(map(printable, [*lines, *(f"note: {note}" for note in notes), f"{file}: {count}{about}"]))

@@ -1,9 +1,9 @@
 """A user's mistake with its origin, and the ways in which work on a node ends early."""
 
-from typing import NamedTuple
+from msgspec import Struct
 
 
-class Origin(NamedTuple):
+class Origin(Struct, frozen=True, order=True):
     file: str
     line: int = 0
 

@@ -9,7 +9,9 @@ import signal
 import subprocess
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from remedy.common.errors import TaskError
 
@@ -32,7 +34,7 @@ while True:
 """
 
 
-class Answer(NamedTuple):
+class Answer(Struct, frozen=True):
     value: Any
     error: Exception | None
     seconds: float

@@ -1,4 +1,4 @@
-"""Values are msgspec's structs: a dataclass costs 0.4 ms of every start, and is slower to make and hash."""
+"""Values are msgspec's structs, which cost a start almost nothing and are quick to make and hash."""
 
 from __future__ import annotations
 

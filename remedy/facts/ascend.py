@@ -8,6 +8,8 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 from typing import TypeVar
 
+from msgspec.structs import asdict
+
 from remedy.common.errors import TaskError
 from remedy.facts.devices import (
     ASCEND_SIGNS,
@@ -228,10 +230,10 @@ def read_chips(node: View) -> said.Summary:
 
 @ascend.part("chips unhealthy npu_smi_version", unknown="chips_unknown")
 def chip_facts(node: View) -> Facts:
-    version, found = read_chips(node)
-    chips = [chip._asdict() for chip in found]
+    summary = read_chips(node)
+    chips = [asdict(chip) for chip in summary.chips]
     unhealthy = [chip for chip in chips if chip["health"].upper() != "OK"]
-    return {"chips": chips, "unhealthy": unhealthy, "npu_smi_version": version}
+    return {"chips": chips, "unhealthy": unhealthy, "npu_smi_version": summary.version}
 
 
 def ask_each(node: View, tool: str, questions: dict[int, str], parse: Callable[[str], T]) -> dict[int, T]:

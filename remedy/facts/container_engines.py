@@ -6,8 +6,10 @@ import json
 import posixpath
 import re
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 from urllib.parse import quote
+
+from msgspec import Struct
 
 from remedy.common.errors import CannotTell, TaskError
 from remedy.formats.container.clients import names_in_command
@@ -47,7 +49,7 @@ _MAKING = re.compile(
 _PATH = re.compile(r"(?<![\w$}:.])/(?!proc/|sys/|dev/)[\w./@+-]+")
 
 
-class Docker(NamedTuple):
+class Docker(Struct, frozen=True):
     """Paths carry no API version, so that on any release `create` takes just what `inspect` says."""
 
     socket: str = DOCKER_SOCKET
@@ -131,7 +133,7 @@ def podman_containers(node: View) -> list[Container]:
     return node.derive(("podman", node.user), read_all) if node.get(PODMAN) else []
 
 
-class Owner(NamedTuple):
+class Owner(Struct, frozen=True):
     kind: str  # compose, systemd, kubernetes or swarm
     name: str
     instead: str  # what to change in place of the container

@@ -33,7 +33,7 @@ class Links(Read[dict[str, Link]], frozen=True):
     request: bytes = LINK_DUMP
 
     def parse(self, answer: Any) -> dict[str, Link]:
-        return {link.name: link for link in sorted(parse_links(answer))}
+        return {link.name: link for link in sorted(parse_links(answer), key=lambda link: link.number)}
 
 
 class Drivers(Read[dict[str, tuple[str, str]]], frozen=True):

@@ -8,7 +8,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from remedy.common.errors import TaskError
 from remedy.facts.parts import get_or
@@ -46,7 +48,7 @@ _PLAIN_LINE = re.compile(r"[ \t]*(?P<name>[A-Za-z_]\w*)=(?P<value>[^\0]*)")
 _SSHD_FILES = MatchingContents("/etc/ssh/sshd_config.d/*.conf"), MatchingContents("/etc/ssh/sshd_config")
 
 
-class SessionLine(NamedTuple):
+class SessionLine(Struct, frozen=True):
     file: str
     number: int
     name: str

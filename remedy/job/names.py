@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from remedy.common.hostlist import fold
 from remedy.facts.address import Resolution
@@ -74,7 +75,7 @@ def _in_container(node: View, site: Site, place: Place, on_node: Answers) -> Ans
     return answers | {place.hostname: sight.own_addresses}
 
 
-class Lookup(NamedTuple):
+class Lookup(Struct, frozen=True):
     """One name of one node, from one resolver."""
 
     source: Site
@@ -116,9 +117,9 @@ class Names:
     def addresses(self) -> Iterator[tuple[str, str]]:
         """Each node, with an address of its own that a peer's resolver gives for it."""
         yield from ((site.name, site.name) for site in self._by_address)
-        for source, _, target, _, addresses in self._lookups:
-            if source is not target:
-                yield from ((target.name, each) for each in addresses if target.namespace.entry(each))
+        for lookup in self._lookups:
+            if (target := lookup.target) is not lookup.source:
+                yield from ((target.name, each) for each in lookup.addresses if target.namespace.entry(each))
 
     def judge(self, paths: Paths) -> None:
         self._faults: dict[int, str] = {}
@@ -222,7 +223,7 @@ def _lead(lookup: Lookup, paths: Paths) -> tuple[str, str]:
 
     PyTorch tries a name's IPv6 addresses first, and goes on to the next only where one fails at once.
     """
-    source, _, target, _, addresses = lookup
+    source, target = lookup.source, lookup.target
     fault = "the name does not resolve"
     if (
         source.hosts_is_private
@@ -231,7 +232,7 @@ def _lead(lookup: Lookup, paths: Paths) -> tuple[str, str]:
     ):
         return "", "only root may read /etc/hosts"
     has_ipv6 = any(held.is_routable and family(held.address) == 6 for held in source.namespace.held)
-    for address in sorted(addresses, key=family, reverse=True):
+    for address in sorted(lookup.addresses, key=family, reverse=True):
         if source is target and target.namespace.holds(address):
             return address, ""
         errors = paths.errors.get((target.name, address), {}).get(source.name, {})

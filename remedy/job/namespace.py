@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import lru_cache
 from ipaddress import IPv4Network, IPv6Network, ip_address, ip_interface
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from msgspec import Struct
 
@@ -54,7 +54,7 @@ def family(address: str) -> int:
     return 6 if ":" in address else 4
 
 
-class Held(NamedTuple):
+class Held(Struct, frozen=True):
     """One address of an interface."""
 
     name: str  # the interface's, or an alias such as eth0:1

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -22,7 +21,7 @@ class Network(Struct, frozen=True, eq=False):
     is_stated: bool = False
 
 
-class Vote(NamedTuple):
+class Vote(Struct, frozen=True):
     """An address that is in use and works."""
 
     subject: str

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
-from typing import NamedTuple
 
 from msgspec import Struct, field
 
@@ -12,7 +11,7 @@ from remedy.job.namespace import Namespace, is_link_local, is_loopback
 _ANSWERS = ("", "ECONNREFUSED", "EACCES")  # each shows that a packet got there
 
 
-class Ports(NamedTuple):
+class Ports(Struct, frozen=True):
     """Those that were tried on one node, by what they stand for."""
 
     rendezvous: tuple[int, ...] = ()

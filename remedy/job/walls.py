@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from remedy.common.hostlist import fold
 from remedy.formats.config.port_ranges import ports_text
@@ -15,7 +16,7 @@ from remedy.job.paths import Paths
 from remedy.job.site import Site
 
 
-class Need(NamedTuple):
+class Need(Struct, frozen=True):
     """Peers must connect to these ports at this address of the node."""
 
     node: str

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, get_args
+from typing import Any, get_args
 
+from msgspec import Struct
 from pydantic import AliasChoices, BaseModel
 from pydantic_core import ErrorDetails
 
@@ -26,7 +27,7 @@ _EXPECTED = {
 }
 
 
-class Place(NamedTuple):
+class Place(Struct, frozen=True):
     """The deepest written value that an error's location leads to."""
 
     value: Any

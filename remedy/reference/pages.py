@@ -6,8 +6,10 @@ import inspect
 import json
 import re
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
+from msgspec import Struct
+from msgspec.structs import replace
 from pydantic import AliasChoices, BaseModel
 from pydantic.fields import FieldInfo
 
@@ -29,7 +31,7 @@ _KEYWORD_SECTIONS: dict[str, tuple[type[BaseModel], type[BaseModel]]] = {
 }
 
 
-class Parameter(NamedTuple):
+class Parameter(Struct, frozen=True):
     name: str
     aliases: list[str]
     kind: str
@@ -38,7 +40,7 @@ class Parameter(NamedTuple):
     description: str
 
 
-class Page(NamedTuple):
+class Page(Struct, frozen=True):
     title: str
     example: str
     paragraphs: list[str]
@@ -81,7 +83,7 @@ def parameters_of(model: type[BaseModel]) -> list[Parameter]:
     aliases = {first: rest for first, *rest in (spellings(*item) for item in model.model_fields.items())}
     own = {spellings(name, field)[0] for name, field in model.model_fields.items() if _declares(model, name)}
     found = list(_parameters(schema, schema.get("$defs", {}), ""))
-    found = [each._replace(aliases=aliases.get(each.name, [])) for each in found]
+    found = [replace(each, aliases=aliases.get(each.name, [])) for each in found]
     required = schema.get("required", ())
     return sorted(found, key=lambda each: [each.name.partition(".")[0] not in s for s in (required, own)])
 

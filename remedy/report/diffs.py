@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from functools import cache
 from itertools import groupby
-from typing import NamedTuple
 
 from msgspec import Struct, field
 
@@ -19,7 +18,7 @@ _MOST_MODELS_TRIED = 4  # comparing every diff with every other would grow with 
 _SHORTEST_FOLD = 3
 
 
-class Deviation(NamedTuple):
+class Deviation(Struct, frozen=True):
     """How a node's changed lines differ from the model's."""
 
     extra: tuple[str, ...]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -17,13 +16,13 @@ MOST_SINGLE_COLUMNS = 24
 Families = Mapping[str, Sequence[DiffFamily]]  # by target
 
 
-class Column(NamedTuple):
+class Column(Struct, frozen=True):
     hosts: list[str]
     state: str
     cells: tuple[str, ...]  # a state for each task; nothing where the task was not reached
 
 
-class Oddity(NamedTuple):
+class Oddity(Struct, frozen=True):
     task: int | None  # None: the node as a whole
     what: str
 

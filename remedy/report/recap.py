@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from remedy.engine.results import HostReport, RunReport
 from remedy.report.grouping import (
@@ -28,7 +29,7 @@ _MOST_TARGETS = 10
 _CHECKS_FOLLOW = "The checks saw the nodes as they are; apply tries them after the changes."
 
 
-class _Trouble(NamedTuple):
+class _Trouble(Struct, frozen=True):
     state: str
     task: str
     kind: dict[str, list[str]]  # the hosts of each wording
@@ -124,7 +125,8 @@ def _troubles(report: RunReport, groups: Sequence[TaskGroup]) -> list[_Trouble]:
 
 def _trouble_lines(troubles: Sequence[_Trouble], style: Style, room: int) -> Iterator[str]:
     share = max(room // max(len(troubles), 1), 4)
-    for index, (state, task, kind) in enumerate(troubles):
+    for index, trouble in enumerate(troubles):
+        state, task, kind = trouble.state, trouble.task, trouble.kind
         message, hosts = next(iter(kind.items()))
         where = f" on {brief_names(hosts_of(kind))}: " + (f"{clip(task, 50)}: " if task else "")
         example = "such as " if message.startswith(f"{hosts[0]} ") else f"as on {brief_names(hosts)}: "

@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
+
+from msgspec import Struct
 
 from msgspec.structs import replace
 
@@ -20,7 +22,7 @@ _SOUND = ("ok", "skipped", "ignored")
 _Place = tuple[str, str, int]  # a task's origin and name, and how many such tasks came before it
 
 
-class Event(NamedTuple):
+class Event(Struct, frozen=True):
     host: str
     kind: Literal["lost", "back", "found", "cleared"]
     task: TaskReport | None = None
@@ -92,11 +94,12 @@ def event_lines(report: RunReport, events: Sequence[Event], now: datetime, style
     yield style.paint(f"{now:%Y-%m-%d %H:%M:%S}  now {standing}", BOLD)
     news: dict[tuple[str, str], list[str]] = {}
     found: dict[str, HostReport] = {}
-    for host, kind, task, message in events:
-        if task and kind == "found":
-            found.setdefault(host, HostReport(host)).tasks.append(task)
+    for event in events:
+        if event.task and event.kind == "found":
+            found.setdefault(event.host, HostReport(event.host)).tasks.append(event.task)
         else:
-            news.setdefault((kind, task.name if task else message), []).append(host)
+            what = event.task.name if event.task else event.message
+            news.setdefault((event.kind, what), []).append(event.host)
     for (word, what), hosts in news.items():
         line = f"  {style.paint(word, RED if word == 'lost' else GREEN)} {fold(hosts)}"
         yield f"{line}: {what}" if what else line

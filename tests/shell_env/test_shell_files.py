@@ -139,7 +139,7 @@ def test_any_value_stays_text(start, tmp_path):
     chance = random.Random(1)
     pieces = [*"'\"\\\n\r\t $`!*~=#}&;:", "$(touch ran)", "中", "\udcd6", "\n}\n"]
     values = {f"V{i}": "".join(chance.choices(pieces, k=chance.randrange(8))) for i in range(200)}
-    settings = Settings(tuple(map(Variable._make, values.items())))
+    settings = Settings(tuple(Variable(*pair) for pair in values.items()))
     assert parse(render(settings, "m")) == settings
     assert start(settings).items() >= values.items()
     assert start(settings, outvotes=False).items() >= values.items()

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from remedy.formats.config.key_values import key_values
 
@@ -27,7 +28,7 @@ _KNOWN = {
 }
 
 
-class Distribution(NamedTuple):
+class Distribution(Struct, frozen=True):
     name: str
     version: str
     release: str

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 import re
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from remedy.formats.config.lines import Lines
 
@@ -14,7 +15,7 @@ PRIORITIES = ("nice", "priority")
 _LIMIT = re.compile(r"(\s*([^\s#]+)\s+([^\s#]+)\s+([^\s#]+)\s+)([^\s#]+)(.*)", re.ASCII)
 
 
-class Limit(NamedTuple):
+class Limit(Struct, frozen=True):
     line: int  # from 0
     lead: str  # all that stands before the value
     type: str

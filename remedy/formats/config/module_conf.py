@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from remedy.formats.config.lines import Lines
 
@@ -31,7 +32,7 @@ def loading_lines(text: str, module: str) -> list[int]:
     ]
 
 
-class OptionLine(NamedTuple):
+class OptionLine(Struct, frozen=True):
     line: int  # from 0
     head: str  # `options NAME`, unless it continues the line before
     words: str
@@ -65,7 +66,7 @@ def with_options(text: str, module: str, wanted: dict[str, str]) -> str:
 
     return Lines(text).rewritten(
         {
-            at: head + _WORD.sub(corrected, words) + tail
-            for at, head, words, tail in option_lines(text, module)
+            each.line: each.head + _WORD.sub(corrected, each.words) + each.tail
+            for each in option_lines(text, module)
         }
     )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import shlex
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 from urllib.parse import unquote
 
 from msgspec import Struct
@@ -17,14 +17,14 @@ _ARCHIVES = (".whl", ".zip", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".tar")
 _OPTION = re.compile(r"(-[rce]|--requirement|--constraint|--editable)[ \t=]*(.+)")
 
 
-class Distribution(NamedTuple):
+class Distribution(Struct, frozen=True):
     version: str
     requires: list[str]
     origin: str  # the URL that it was installed from, if not from an index
     record: str = ""  # a file as old as that installation, where it is a copy of a path on the node
 
 
-class Line(NamedTuple):
+class Line(Struct, frozen=True):
     """Of a requirements file."""
 
     kind: str  # "package", or the letter of its option: "r", "c" or "e"

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from remedy.formats.config.lines import Lines
 from remedy.formats.config.port_ranges import parse_ports, ports_text
@@ -14,7 +15,7 @@ _SETTING = re.compile(r"([ \t\r]*-?([^\s#;=][^\s=]*)[ \t]*=[ \t]*)(.*)")
 _NUMBER = re.compile(r"-?(?:(0[xX][0-9a-fA-F]{1,32})|(0[0-7]{0,32})|[1-9][0-9]{0,32})")
 
 
-class Setting(NamedTuple):
+class Setting(Struct, frozen=True):
     line: int  # from 0
     lead: str  # all that stands before the value
     value: str

@@ -5,7 +5,8 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from remedy.formats.container.clients import AGENT
 from remedy.formats.container.command import SHELLS, sshd_options
@@ -20,7 +21,7 @@ _SIGTERM = 1 << 14  # in a mask of signals
 _LISTENING_SSHD = re.compile(r"sshd: \S+( .*)? \[listener\].*|(?:\S*/)?sshd( -.*)?")
 
 
-class Process(NamedTuple):
+class Process(Struct, frozen=True):
     pid: int
     parent: int
     state: str

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 import re
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from remedy.formats.container.inspect import Container
 
@@ -19,7 +20,7 @@ _COMMAND_LINE = re.compile(r"(?:\S*/)?docker(?: -\S+(?: \S*[:/]\S*)?)*(?: contai
 _WAITING_VERBS = ("run", "start", "attach", "wait", "cp", "commit", "export")
 
 
-class Client(NamedTuple):
+class Client(Struct, frozen=True):
     """Something that has a connection to Docker open."""
 
     command: str

@@ -7,7 +7,8 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import dropwhile
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from remedy.formats.container import startup
 from remedy.formats.container.edits import UNKNOWN
@@ -54,7 +55,7 @@ _HOME = re.compile(r"^(~|/?\$HOME|\$\{HOME\})(?=/|$)")
 Files = Callable[[str], Mapping[str, str]]  # the text of the file at a path, or of those in a folder, by name
 
 
-class Start(NamedTuple):
+class Start(Struct, frozen=True):
     work: str  # the first thing that is not known to be harmless
     sshds: Sequence[Sequence[str]]  # the options of each sshd that it starts
 

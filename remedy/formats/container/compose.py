@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import asdict
 
 from remedy.common.hints import suggestion
 from remedy.formats.container import yaml_splices as yaml
@@ -52,7 +55,7 @@ _OF_OWN_NETWORK = {
 _INTERPOLATION = re.compile(r"\$(?:\$|\{(?:[^{}]|\{[^{}]*\})*+\}|\w+)")
 
 
-class Service(NamedTuple):
+class Service(Struct, frozen=True):
     text: str
     root: Node
     name: str
@@ -203,8 +206,8 @@ def _addition(option: Option, into: Node | None) -> Any:
     if option.flag in _SCALARS:
         return option.flag == "--privileged" or value
     if option.flag == "--ulimit":
-        soft, hard = Limit.parse(value.partition("=")[2])
-        return {option.key: soft if soft == hard else {"soft": soft, "hard": hard}}
+        limit = Limit.parse(value.partition("=")[2])
+        return {option.key: limit.soft if limit.soft == limit.hard else asdict(limit)}
     if option.flag == "--gpus":
         gpus = Gpus.parse(value)
         which = {"device_ids": list(gpus.ids)} if gpus.ids else {"count": int(value) if gpus.names else "all"}

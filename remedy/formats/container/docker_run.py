@@ -7,9 +7,9 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import NamedTuple
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from remedy.formats.container.edits import (
     UNKNOWN,
@@ -48,7 +48,7 @@ _MENTION = re.compile(
 _CONTINUATION = re.compile(r"([ \t]*\\\r?\n)([ \t]*)")
 
 
-class Written(NamedTuple):
+class Written(Struct, frozen=True):
     """How an option stands in the script."""
 
     flag: str
@@ -85,7 +85,7 @@ def with_settings(text: str, name: str | None, wanted: Settings, default_runtime
         if settings_of(_runs_called(edited, name)[0].entries, default_runtime).lacking(wanted):
             raise Ambiguous("the options would not take effect", line_at(text, runs[0].verb.start))
     except Ambiguous as error:
-        error.edit = [str(option._replace(value=shlex.quote(option.value))) for option in missing]
+        error.edit = [str(replace(option, value=shlex.quote(option.value))) for option in missing]
         raise
     return edited
 

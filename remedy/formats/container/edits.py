@@ -5,7 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from remedy.formats.config.lines import flaw_of
 from remedy.formats.container.inspect import CDI_GPU
@@ -48,7 +50,7 @@ class Ambiguous(_NoEdit):
     edit: Sequence[str] = ()  # what a person should add
 
 
-class Entry(NamedTuple):
+class Entry(Struct, frozen=True):
     """One thing that a file says, in the words of `docker run`."""
 
     flag: str
@@ -57,7 +59,7 @@ class Entry(NamedTuple):
     source: Any = None  # where the format's own editor finds it again
 
 
-class Splice(NamedTuple):
+class Splice(Struct, frozen=True, order=True):
     start: int
     end: int
     text: str
@@ -65,9 +67,9 @@ class Splice(NamedTuple):
 
 def spliced(text: str, splices: Iterable[Splice]) -> str:
     parts, done = [], 0
-    for start, end, new in sorted(splices):
-        parts += [text[done:start], new]
-        done = end
+    for splice in sorted(splices):
+        parts += [text[done : splice.start], splice.text]
+        done = splice.end
     return "".join(parts) + text[done:]
 
 
@@ -85,7 +87,8 @@ def refuse_unreadable(text: str) -> None:
 def settings_of(entries: Iterable[Entry], default_runtime: str) -> Settings:
     tables: dict[str, Any] = {name: {} for name in ("devices", "mounts", "ulimits", "env", "hosts")}
     single: dict[str, Any] = {"runtime": default_runtime, "gpus": NO_GPUS}
-    for flag, value, *_ in entries:
+    for entry in entries:
+        flag, value = entry.flag, entry.value
         name, _, rest = value.partition("=")
         # A value that cannot be read provides nothing; `standing_for` keeps it from being overwritten.
         with suppress(ValueError):

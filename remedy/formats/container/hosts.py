@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from remedy.formats.config.hosts_file import Table, is_localhost, with_table
 from remedy.formats.container.inspect import Container
@@ -11,9 +12,13 @@ from remedy.formats.container.inspect import Container
 _IPV6_NAMES = {"ip6-localnet", "ip6-mcastprefix", "ip6-allnodes", "ip6-allrouters"}
 
 
-class HandMade(NamedTuple):
+class HandMade(Struct, frozen=True):
     head: str = ""  # the lines that must come before Docker's own, to go on winning over them
     tail: str = ""
+
+    @property
+    def text(self) -> str:
+        return self.head + self.tail
 
 
 def without_names(text: str, names: Collection[str]) -> str:

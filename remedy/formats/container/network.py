@@ -5,7 +5,9 @@ from __future__ import annotations
 import struct
 from collections.abc import Iterator, Mapping
 from ipaddress import ip_address, ip_interface
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from remedy.formats.hardware.netlink import attributes_in, parse_addresses, records
 
@@ -17,7 +19,7 @@ _MAIN, _LOCAL, _CACHED = 254, 255, 0x200
 ROUTE_DUMP = struct.pack("<IHHII12x", 28, _GET_ROUTE, _REQUEST_DUMP, 1, 0)
 
 
-class _Route(NamedTuple):
+class _Route(Struct, frozen=True):
     destination: str
     gateway: str
     table: int

@@ -6,7 +6,6 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal
-from typing import NamedTuple
 
 from msgspec import Struct, field
 from msgspec.structs import replace
@@ -47,7 +46,7 @@ def capability(text: str) -> str:
     return text.strip().upper().removeprefix("CAP_")
 
 
-class Device(NamedTuple):
+class Device(Struct, frozen=True):
     source: str
     target: str
     access: str = "rwm"
@@ -62,15 +61,15 @@ class Device(NamedTuple):
     def over(self, old: Device | None) -> Device:
         """In the place of `old`, with the access that the same device already had."""
         access = self.access + (old.access if old and old.source == self.source else "")
-        return self._replace(access="".join(letter for letter in "rwm" if letter in access))
+        return replace(self, access="".join(letter for letter in "rwm" if letter in access))
 
     def __str__(self) -> str:
         if self.access != "rwm":
-            return ":".join(self)
+            return f"{self.source}:{self.target}:{self.access}"
         return self.source if self.source == self.target else f"{self.source}:{self.target}"
 
 
-class Mount(NamedTuple):
+class Mount(Struct, frozen=True):
     source: str  # a path on the node, a volume's name, or nothing for a tmpfs or an anonymous volume
     target: str
     options: tuple[str, ...] = ()
@@ -86,13 +85,13 @@ class Mount(NamedTuple):
         """In the place of `old`, with those of the same mount's options that it does not contradict."""
         rivals = {option for group in _RIVAL_OPTIONS if group & set(self.options) for option in group}
         kept = set(old.options) - rivals if old and old.source == self.source else set()
-        return self._replace(options=tuple(sorted({*self.options, *kept})))
+        return replace(self, options=tuple(sorted({*self.options, *kept})))
 
     def __str__(self) -> str:
         return ":".join(filter(None, (self.source, self.target, ",".join(self.options))))
 
 
-class Limit(NamedTuple):
+class Limit(Struct, frozen=True):
     soft: int
     hard: int
 
@@ -108,7 +107,7 @@ class Limit(NamedTuple):
         return str(self.soft) if self.soft == self.hard else f"{self.soft}:{self.hard}"
 
 
-class Gpus(NamedTuple):
+class Gpus(Struct, frozen=True):
     number: int = 0
     ids: tuple[str, ...] = ()
 
@@ -154,7 +153,7 @@ class Gpus(NamedTuple):
 NO_GPUS = Gpus()
 
 
-class HostName(NamedTuple):
+class HostName(Struct, frozen=True):
     """A name may have one address of each family."""
 
     name: str
@@ -180,7 +179,7 @@ def size_text(size: int) -> str:
     return str(size)
 
 
-class Option(NamedTuple):
+class Option(Struct, frozen=True):
     """One option of `docker run`. Of two with the same flag and key, only one can hold."""
 
     flag: str
@@ -284,9 +283,9 @@ class Settings(Struct, frozen=True, kw_only=True):
                 continue
             place = then.place_of(device)
             old = then.devices.get(place)
-            lacking[place] = device._replace(target=place).over(old)
+            lacking[place] = replace(device, target=place).over(old)
             if old and old.source not in (device.source, place) and NPU.fullmatch(old.source):
-                pending.append(old._replace(target=old.source))  # it gives way, and goes by its own name
+                pending.append(replace(old, target=old.source))  # it gives way, and goes by its own name
         return lacking
 
     def place_of(self, wanted: Device) -> str:
@@ -342,7 +341,7 @@ class Settings(Struct, frozen=True, kw_only=True):
         return self.privileged or name in self.capabilities or by_default
 
     def has_device(self, wanted: Device) -> bool:
-        placed = wanted._replace(target=self.place_of(wanted))
+        placed = replace(wanted, target=self.place_of(wanted))
         for device in self.devices.values():
             if _leads_to(device, placed) and set(wanted.access) <= set(device.access):
                 return True

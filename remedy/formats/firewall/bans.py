@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from msgspec.structs import replace
+
 from remedy.formats.firewall.regions import Region
 from remedy.formats.firewall.rules import Hook, Rule
 from remedy.formats.firewall.spans import ALL_PORTS, FAMILIES, Spans
@@ -45,7 +47,7 @@ def _names_few_ports(path: Sequence[Rule]) -> bool:
 def banned_ports(chains: Mapping[str, Sequence[Rule]], hook: Hook, traffic: Traffic) -> Region:
     """What of traffic to all ports a ban drops, or would drop if no catch-all stood ahead of it."""
     # A ban that NAT leads past is still meant.
-    meant = [(packet._replace(diverted=False), boxes) for packet, boxes in traffic]
+    meant = [(replace(packet, diverted=False), boxes) for packet, boxes in traffic]
     found = walk(chains, hook, meant, counts=lambda drop: _names_few_ports(drop.path))
     if hook.kind == "forward":
         return found.blocked

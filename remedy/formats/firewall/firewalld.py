@@ -8,7 +8,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from remedy.formats.firewall.openings import Opening, Openings
 from remedy.formats.firewall.regions import Box, Region
@@ -25,7 +28,7 @@ _LIST_HEADER = "# The rich rules that remedy made in this zone. It changes no ot
 _LISTED = re.compile(rf"^({TAG.pattern}) (tcp|udp) ([\d-]+) (anyone|[\da-f.:]+/\d+)\s*$", re.MULTILINE)
 
 
-class RichRule(NamedTuple):
+class RichRule(Struct, frozen=True):
     protocol: str
     ports: str
     source: str  # a block, or "anyone"
@@ -76,11 +79,13 @@ def parse_list(text: str) -> list[Entry]:
 
 
 def list_text(entries: Iterable[Entry]) -> str:
-    lines = "".join(f"{tag} {' '.join(rule[:3])}\n" for tag, rule in dict.fromkeys(entries))
+    lines = "".join(
+        f"{tag} {rule.protocol} {rule.ports} {rule.source}\n" for tag, rule in dict.fromkeys(entries)
+    )
     return lines and _LIST_HEADER + lines
 
 
-class Zone(NamedTuple):
+class Zone(Struct, frozen=True):
     accepts_all: bool
     sources: Spans
     interfaces: frozenset[str]
@@ -135,7 +140,7 @@ def _rich_rules(zone: Element) -> Iterator[tuple[RichRule, bool]]:
             source, port = parts.get("source", {"address": whole}), parts["port"]
             if "invert" not in source:
                 found = RichRule(port.get("protocol", ""), port.get("port", ""), source.get("address", ""))
-                yield found._replace(late=priority == str(LATE_PRIORITY)), priority != "0"
+                yield replace(found, late=priority == str(LATE_PRIORITY)), priority != "0"
 
 
 def default_zone(configuration: str) -> str:

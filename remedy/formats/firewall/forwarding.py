@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from remedy.formats.firewall.regions import Box, outside
 from remedy.formats.firewall.routes import Way
 from remedy.formats.firewall.rules import Forward, Packet, Rule, Table
@@ -21,8 +23,8 @@ def arrivals(packet: Packet, boxes: Sequence[Box], tables: Sequence[Table], ways
         if (way := _way_on(rule, ways)) is None:
             continue
         forward = Forward(packet.local, rule.to_port, way.interface)
-        sent_on = packet._replace(local=addresses([rule.target]), forward=forward)
-        found += [(packet._replace(diverted=True), hit), (sent_on, hit)]
+        sent_on = replace(packet, local=addresses([rule.target]), forward=forward)
+        found += [(replace(packet, diverted=True), hit), (sent_on, hit)]
         for box in hit if sure else ():
             boxes = outside(boxes, *box)
     return [(packet, boxes), *found] if boxes else found

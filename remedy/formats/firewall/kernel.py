@@ -6,7 +6,8 @@ import errno
 import os
 import struct
 from collections.abc import Iterator
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from remedy.formats.hardware.netlink import attributes_in, records
 
@@ -23,7 +24,7 @@ _PREROUTING, _FORWARD, _EGRESS, _DORMANT = 0, 2, 1, 1
 Attributes = dict[int, bytes]
 
 
-class BaseChain(NamedTuple):
+class BaseChain(Struct, frozen=True):
     family: str
     table: str
     name: str

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from remedy.formats.firewall.nftables import FAMILY_PEERS
 from remedy.formats.firewall.openings import Opening, Openings
@@ -63,7 +64,7 @@ def _includes(values: str, local: Spans) -> bool:
         return False
 
 
-class _Own(NamedTuple):
+class _Own(Struct, frozen=True):
     where: Where
     start: int
     end: int

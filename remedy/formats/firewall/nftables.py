@@ -7,6 +7,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from msgspec.structs import replace
+
 from remedy.formats.firewall.marks import has_mark, set_by_nftables
 from remedy.formats.firewall.rules import (
     PROTOCOLS,
@@ -87,21 +89,21 @@ def _listed(value: Any) -> list[Any]:
 
 
 def _tested(rule: Rule, test: Test) -> Rule:
-    return rule._replace(tests=(*rule.tests, test))
+    return replace(rule, tests=(*rule.tests, test))
 
 
 def _limited(rule: Rule, field: str, spans: Spans) -> Rule:
     changes: dict[str, Any] = {field: narrowed(getattr(rule, field), spans)}
-    return rule._replace(**changes)
+    return replace(rule, **changes)
 
 
 def _in_family(rule: Rule, peers: Spans) -> Rule:
-    return rule._replace(family=narrowed(rule.family, peers))
+    return replace(rule, family=narrowed(rule.family, peers))
 
 
 def _in_protocol(rule: Rule, protocol: str) -> Rule:
     if rule.protocol in (None, protocol):
-        return rule._replace(protocol=protocol)
+        return replace(rule, protocol=protocol)
     return _tested(rule, constant(False))
 
 
@@ -111,7 +113,7 @@ def _rejecting(rule: Rule, answer: str | None) -> Rule:
         rule = _in_protocol(rule, "tcp")
     elif answer in ("icmp", "icmpv6"):
         rule = _in_family(rule, IPV4 if answer == "icmp" else IPV6)
-    return rule._replace(action="drop")
+    return replace(rule, action="drop")
 
 
 def _always_passes(kind: str, body: Any) -> bool:
@@ -138,33 +140,33 @@ class _Reader:
                     each for way in ways for each in self._match(way, body["left"], body["op"], body["right"])
                 ]
             elif kind in ("accept", "return"):
-                done += [way._replace(action="accept" if kind == "accept" else "return") for way in ways]
+                done += [replace(way, action="accept" if kind == "accept" else "return") for way in ways]
             elif kind == "reject":
                 done += [_rejecting(way, (body or {}).get("type")) for way in ways]
             elif kind in ("drop", "queue"):
-                done += [way._replace(action="drop") for way in ways]
+                done += [replace(way, action="drop") for way in ways]
             elif kind in ("jump", "goto"):
                 target = body["target"]
                 done += [
-                    way._replace(action="jump" if kind == "jump" else "goto", target=target) for way in ways
+                    replace(way, action="jump" if kind == "jump" else "goto", target=target) for way in ways
                 ]
             elif kind == "vmap":
                 done += [each for way in ways for each in self._verdict_map(way, body)]
             elif kind in ("dnat", "redirect"):
                 to, to_port = (body or {}).get("addr", ""), (body or {}).get("port")
                 if isinstance(to, str) and isinstance(to_port, int | None):
-                    done += [way._replace(action="dnat", target=to, to_port=to_port) for way in ways]
+                    done += [replace(way, action="dnat", target=to, to_port=to_port) for way in ways]
             elif kind == "notrack":
-                done += [way._replace(action="untrack") for way in ways]
+                done += [replace(way, action="untrack") for way in ways]
             elif kind == "mangle":
                 if "mark" in str(body["key"]):
                     done += [
-                        way._replace(action="mark", marks=set_by_nftables(body["value"])) for way in ways
+                        replace(way, action="mark", marks=set_by_nftables(body["value"])) for way in ways
                     ]
             elif kind == "xt" and (not body or body["name"] == "REJECT"):
                 # An extension of iptables. Older versions of nft do not even say which.
                 ways = ways if body else [_tested(way, unknown) for way in ways]
-                done += [way._replace(action="drop") for way in ways if statement is statements[-1]]
+                done += [replace(way, action="drop") for way in ways if statement is statements[-1]]
             elif not _always_passes(kind, body):
                 ways = [_tested(way, unknown) for way in ways]
         return done
@@ -175,7 +177,7 @@ class _Reader:
             for key, verdict in self._elements(body["data"]):
                 by_verdict[json.dumps(verdict)].append(key)
         except _UNKNOWN_FORM:
-            yield _tested(rule, unknown)._replace(action="drop")
+            yield replace(_tested(rule, unknown), action="drop")
             return
         for verdict, keys in by_verdict.items():
             for way in self._match(rule, body["key"], "==", {"set": keys}):
@@ -217,7 +219,7 @@ def _compare(rule: Rule, left: dict[str, Any], op: str, values: list[Any]) -> Ru
     if kind == "ct" and body.get("dir") == "original" and mask == -1:
         return _of_connection(rule, f"{body.get('family', '')} {name}".split(), op, values)
     if (kind, name, op, values) == ("ct", "status", "in", ["dnat"]) and mask == -1:
-        return rule._replace(translated=True)
+        return replace(rule, translated=True)
     if header in _OTHER_PROTOCOLS:
         return _tested(rule, constant(op == "==" and values == [False]))
     if header in ("ip", "ip6"):

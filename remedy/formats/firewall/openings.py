@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from remedy.common.values import PartlyCompared
 from remedy.formats.firewall.regions import Box, Region
@@ -15,7 +17,7 @@ from remedy.formats.firewall.walk import Walk
 _WHOLE_FAMILIES = {"0.0.0.0/0": "anyone on IPv4", "::/0": "anyone on IPv6"}
 
 
-class Opening(NamedTuple):
+class Opening(Struct, frozen=True):
     at: int  # how many rules of others stand ahead of it
     tag: str
     protocol: str
@@ -33,9 +35,9 @@ class Opening(NamedTuple):
         for peers, ports in self.region.boxes:
             rule = Rule("accept", protocol=self.protocol)
             if PUBLISHED in self.tag:
-                yield rule._replace(translated=True, original_sources=peers, original_ports=ports)
+                yield replace(rule, translated=True, original_sources=peers, original_ports=ports)
             else:
-                yield rule._replace(sources=peers, ports=ports)
+                yield replace(rule, sources=peers, ports=ports)
 
     def boxes(self, *, keep_anyone: bool = False) -> Iterator[Box]:
         """Each of one address family, or of both where it is for anyone and the tool can say so."""
@@ -65,7 +67,7 @@ class Openings(PartlyCompared, frozen=True):
         return bool(self.each)
 
     def changed(self, region_of: Callable[[Opening], Region]) -> Openings:
-        return Openings.of(opening._replace(region=region_of(opening)) for opening in self)
+        return Openings.of(replace(opening, region=region_of(opening)) for opening in self)
 
     def adding(self, new: Opening, formerly: Iterable[Opening] = ()) -> Openings:
         """With `new` at its place, or beside its like where they stand or `formerly` stood ahead of it."""
@@ -81,10 +83,10 @@ class Openings(PartlyCompared, frozen=True):
         if new.kind == ANY:  # its like may stand ahead of a ban
             places = []
         rest = self.changed(lambda each: each.region - missing if alike(each) else each.region)
-        return Openings.of([*rest, new._replace(at=max(places, default=new.at), region=missing)])
+        return Openings.of([*rest, replace(new, at=max(places, default=new.at), region=missing)])
 
     def unplaced(self) -> Openings:
-        return Openings.of(opening._replace(at=0) for opening in self)
+        return Openings.of(replace(opening, at=0) for opening in self)
 
     def describe(self) -> str:
         lines = []
@@ -101,7 +103,7 @@ class Openings(PartlyCompared, frozen=True):
         return "".join(lines)
 
 
-class Chain(NamedTuple):
+class Chain(Struct, frozen=True):
     """A chain as it was found."""
 
     others: Sequence[Rule]

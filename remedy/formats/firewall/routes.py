@@ -5,7 +5,8 @@ from __future__ import annotations
 import socket
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from remedy.formats.firewall.spans import ANYONE, FAMILIES, NONE, Spans, addresses
 
@@ -16,13 +17,13 @@ NO_PEER = LOOPBACK | addresses(["0.0.0.0/8", "224.0.0.0/3", "::/8", "ff00::/8"])
 _UP, _GATEWAY, _REJECT, _LOCAL = 0x1, 0x2, 0x200, 0x80000000
 
 
-class Way(NamedTuple):
+class Way(Struct, frozen=True):
     interface: str | None  # None: the node has no route back
     local: Spans
     peers: Spans
 
 
-class _Route(NamedTuple):
+class _Route(Struct, frozen=True):
     length: int
     metric: int
     interface: str

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Mapping, Sequence
 from fnmatch import fnmatchcase
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from msgspec import Struct, field
 
@@ -24,7 +24,7 @@ DOCKER_USER = "DOCKER-USER"
 Stage = Literal["first", "later", "reply"]
 
 
-class Forward(NamedTuple):
+class Forward(Struct, frozen=True):
     """What NAT did to a connection."""
 
     called: Spans  # the node's addresses that the peer may have called
@@ -33,7 +33,7 @@ class Forward(NamedTuple):
     foreseen: bool = False  # it will, once a stopped container starts
 
 
-class Packet(NamedTuple):
+class Packet(Struct, frozen=True):
     """All that is known of a packet, but for the peer's address and the local port."""
 
     protocol: str
@@ -63,7 +63,7 @@ Test = Callable[[Packet], bool | None]  # None: it may match, or not
 Action = Literal["accept", "drop", "return", "jump", "goto", "mark", "untrack", "dnat"]
 
 
-class Rule(NamedTuple):
+class Rule(Struct, frozen=True):
     """A field that is None matches anything. Rules that only count or log have no action."""
 
     action: Action | None
@@ -107,7 +107,7 @@ class Rule(NamedTuple):
 HookKind = Literal["prerouting", "nat", "input", "forward", "outgoing"]
 
 
-class Hook(NamedTuple):
+class Hook(Struct, frozen=True):
     """A chain at which the kernel enters a table."""
 
     chain: str

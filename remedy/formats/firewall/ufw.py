@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from remedy.formats.firewall import iptables
 from remedy.formats.firewall.openings import Chain, Opening, Openings, separate
 from remedy.formats.firewall.rules import TAG
@@ -29,7 +31,7 @@ def parse(text: str, family: int) -> Chain | None:
         above = lines[int(rule.key) - 1]
         found = _COMMENT.search(above) if above.startswith(_TUPLE) else None
         comment = bytes.fromhex(found[1]).decode(errors="replace") if found else ""
-        rules.append(rule._replace(comment=comment if TAG.fullmatch(comment) else ""))
+        rules.append(replace(rule, comment=comment if TAG.fullmatch(comment) else ""))
     return separate(rules, FAMILIES[family])
 
 

@@ -6,7 +6,6 @@ A match that cannot be judged (a rate, a time of day) is followed both ways: wha
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
 
 from msgspec import Struct, field
 
@@ -21,7 +20,7 @@ Path = tuple[Rule, ...]  # a rule, after the jumps that led to it
 Traffic = Sequence[tuple[Packet, Sequence[Box]]]
 
 
-class Drop(NamedTuple):
+class Drop(Struct, frozen=True):
     """A packet that meets a rule which drops it. A policy has no path."""
 
     path: Path

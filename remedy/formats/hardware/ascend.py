@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 from ipaddress import ip_address
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from remedy.formats.config.key_values import key_values
 
 
-class Chip(NamedTuple):
+class Chip(Struct, frozen=True):
     npu: int
     chip: int
     device: int  # N of /dev/davinciN
@@ -18,7 +19,7 @@ class Chip(NamedTuple):
     bus_id: str | None
 
 
-class Summary(NamedTuple):
+class Summary(Struct, frozen=True):
     version: str | None
     chips: list[Chip]
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import struct
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from remedy.formats.hardware.netlink import attributes_in, records
 
@@ -16,7 +17,7 @@ _STATES = ("unknown", "notpresent", "down", "lowerlayerdown", "testing", "dorman
 LINK_DUMP = struct.pack("<IHHII16x", 32, _GET_LINK, 0x301, 1, 0)
 
 
-class Link(NamedTuple):
+class Link(Struct, frozen=True):
     number: int
     name: str
     state: str

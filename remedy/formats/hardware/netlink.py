@@ -5,7 +5,8 @@ from __future__ import annotations
 import socket
 import struct
 from collections.abc import Iterator
-from typing import NamedTuple
+
+from msgspec import Struct
 
 _GET_ADDRESS, _NEW_ADDRESS = 22, 20
 _GET_NEIGHBOUR, _NEW_NEIGHBOUR, _NDA_DESTINATION = 30, 28, 1
@@ -19,7 +20,7 @@ ADDRESS_DUMP = struct.pack("<IHHII8x", 24, _GET_ADDRESS, _REQUEST_DUMP, 1, 0)
 NEIGHBOUR_DUMP = struct.pack("<IHHII12x", 28, _GET_NEIGHBOUR, _REQUEST_DUMP, 1, 0)
 
 
-class Address(NamedTuple):
+class Address(Struct, frozen=True):
     interface_index: int
     interface: str  # empty for IPv6, whose messages carry no name
     address: str

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
 
 
-class Device(NamedTuple):
+class Device(Struct, frozen=True):
     number: int
     address: str | None
     super_id: str | None = None
 
 
-class Server(NamedTuple):
+class Server(Struct, frozen=True):
     id: str
     address: str | None
     devices: Sequence[Device]
@@ -28,8 +29,13 @@ def table_text(servers: Sequence[Server]) -> str:
     entries, rank = [], 0
     for server in (server for members in pods.values() for server in members):
         devices = []
-        for number, address, super_id in server.devices:
-            device = {"device_id": number, "super_device_id": super_id, "device_ip": address, "rank_id": rank}
+        for each in server.devices:
+            device = {
+                "device_id": each.number,
+                "super_device_id": each.super_id,
+                "device_ip": each.address,
+                "rank_id": rank,
+            }
             devices.append(
                 json.dumps({key: str(value) for key, value in device.items() if value is not None})
             )

@@ -7,7 +7,9 @@ import re
 from collections.abc import Hashable, Sequence
 from ipaddress import ip_address
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from remedy.common.hints import is_slip, look_alike, suggestion
 from remedy.common.json_source import Placed, parse_json
@@ -18,12 +20,12 @@ _ALIKE = ("device_id", "device_ip")  # neither is a misspelling of the other
 _HINTED = 20  # misspelt keys are looked for in the first faults only
 
 
-class Fault(NamedTuple):
+class Fault(Struct, frozen=True):
     line: int
     message: str
 
 
-class Verdict(NamedTuple):
+class Verdict(Struct, frozen=True):
     form: str | None
     ranks: int
     faults: list[Fault]

@@ -5,7 +5,9 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from remedy.formats.container.edits import UNKNOWN
 from remedy.formats.shell.words import Part, Word
@@ -24,7 +26,7 @@ _PLACES = {"PWD": "/$PWD", "$(pwd)": "/$PWD", "`pwd`": "/$PWD", "HOME": "/$HOME"
 _UNKNOWN_WORDS = [[Part("@", expands=True)]]
 
 
-class Argument(NamedTuple):
+class Argument(Struct, frozen=True):
     value: str  # with UNKNOWN for each expansion that is not known
     word: Word
     may_split: bool = False  # whether it may turn out to be several arguments, or none
@@ -71,7 +73,7 @@ class Constants:
                 self._budget -= sum(len(each.text) + 1 for parts in results for each in parts)
                 if len(results) > MAX_ALTERNATIVES or self._budget < 0:
                     return _UNKNOWN_WORDS
-            results = [[*parts, part._replace(text=part.text[done:])] for parts in results]
+            results = [[*parts, replace(part, text=part.text[done:])] for parts in results]
         return _UNKNOWN_WORDS if _has_braces(results[0]) else results
 
     def _known(self, part: Part, word: Word) -> list[Argument] | None:
@@ -95,7 +97,7 @@ class Constants:
             and parts[0].text.endswith("[@]")
             and (array := self._known(parts[0], word)) is not None
         ):
-            yield from (element._replace(word=word) for element in array)
+            yield from (replace(element, word=word) for element in array)
             return
         fields, may_split = [""], False
         for part in parts:

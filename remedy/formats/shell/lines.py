@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from remedy.formats.shell.words import ShellSyntaxError, Word, commands_of
 
@@ -16,7 +17,7 @@ _SUBJECT = re.compile(r"([A-Za-z_]\w*)(\+?=|$)")
 _PLAIN = re.compile(r"[\w@%+=:,./^*\[\] -]*", re.ASCII)
 
 
-class Mention(NamedTuple):
+class Mention(Struct, frozen=True):
     """A word that assigns, unsets or merely exports a variable."""
 
     name: str

@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from typing import NamedTuple
+
+from msgspec import Struct
 
 OFF = "_REMEDY_OFF"  # 1, or one file's memory: it does nothing. A script that reads .bashrc would loop.
 TRIAL = "_REMEDY_TRIAL"  # set: the scripts' runs are reported in the kinds of variable below
@@ -190,7 +191,7 @@ def helper_code(memory: str, *, outvotes: bool, lists: bool = False, scripts: st
     return re.sub("@([A-Z_]+)@", lambda name: parts[name[1]], code) + "_remedy_variables\n"
 
 
-class ScriptRun(NamedTuple):
+class ScriptRun(Struct, frozen=True):
     ending: str  # return, exit, timeout; or lost, where it replaced or killed its shell
     status: int
     seconds: int

@@ -12,7 +12,7 @@ import shlex
 import zlib
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from itertools import starmap
 
 from msgspec import Struct
 
@@ -24,32 +24,38 @@ _HEADER = re.compile(r"# remedy shell_env, format (\d+)\b")
 _QUOTED = r"""'[^']*'|"'\""""
 _COMMAND = re.compile(rf"""[ \t]*((?:{_QUOTED}|[^'"\n])*+)\n""")
 
+Value = str | tuple[str, ...] | None  # a variable's text; or the entries at its front; or None, for unset
 
-class Script(NamedTuple):
+
+class Script(Struct, frozen=True):
     path: str  # absolute, or under `~/`
     arguments: tuple[str, ...]
     timeout: int
 
 
-class Variable(NamedTuple):
+class Variable(Struct, frozen=True):
     name: str
-    value: str | tuple[str, ...] | None  # its text; or the entries at its front; or None, for unset
+    value: Value
 
 
 class Settings(Struct, frozen=True):
     variables: tuple[Variable, ...] = ()
     scripts: tuple[Script, ...] = ()
 
+    @property
+    def values(self) -> dict[str, Value]:
+        return {each.name: each.value for each in self.variables}
+
     def plus(self, more: Settings) -> Settings:
         """What is already as `more` wants it keeps its place."""
-        values = dict(self.variables)
-        for name, value in more.variables:
+        values = self.values
+        for name, value in more.values.items():
             old = values.get(name)
             both_lists = isinstance(old, tuple) and isinstance(value, tuple)
             values[name] = _merged(old[::-1], value[::-1])[::-1] if both_lists else value  # type: ignore[index]
         scripts = {script.path: script for script in (*self.scripts, *more.scripts)}
         order = _merged([each.path for each in self.scripts], [each.path for each in more.scripts])
-        return Settings(tuple(map(Variable._make, values.items())), tuple(scripts[path] for path in order))
+        return Settings(tuple(starmap(Variable, values.items())), tuple(scripts[path] for path in order))
 
     def less(self, names: Sequence[str]) -> Settings:
         """Without these variables and scripts."""
@@ -78,7 +84,7 @@ def render(settings: Settings, memory: str, *, outvotes: bool = True) -> str:
     """
     parts = [
         f"# remedy shell_env, format {FORMAT}. Change it with a playbook: other edits are lost.\n",
-        _function("_remedy_variables", [_command(*variable) for variable in settings.variables]),
+        _function("_remedy_variables", [_command(each.name, each.value) for each in settings.variables]),
     ]
     scripts = _function(
         "_remedy_scripts",
@@ -92,7 +98,7 @@ def render(settings: Settings, memory: str, *, outvotes: bool = True) -> str:
         parts.append(scripts)
         version = f"{zlib.crc32(scripts.encode(errors='surrogateescape')):08x}"
     lists = any(isinstance(variable.value, tuple) for variable in settings.variables)
-    outvotes |= lists or bool(version) or "PATH" in dict(settings.variables)
+    outvotes |= lists or bool(version) or "PATH" in settings.values
     return "".join(parts) + shell_runtime.helper_code(memory, outvotes=outvotes, lists=lists, scripts=version)
 
 
@@ -107,7 +113,7 @@ def _function(name: str, commands: Sequence[str]) -> str:
     return "".join([f"{name}() {{\n", *(f"  {command}\n" for command in commands or [":"]), "}\n"])
 
 
-def _command(name: str, value: str | tuple[str, ...] | None) -> str:
+def _command(name: str, value: Value) -> str:
     if value is None:
         return f"_remedy_unset {name}"
     if isinstance(value, tuple):

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import posixpath
 import re
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from msgspec import Struct
 
 # The depth, the file and line, the function if any, and what tells a subshell.
 BASH_PROMPT = "+@@${BASH_SOURCE-}:$LINENO@${FUNCNAME-}@${BASH_SUBSHELL#0}@ "
@@ -17,7 +19,7 @@ _WORD = re.compile(r"""(?:'[^']*'?|\\.|[^\s'\\])+""")
 Effect = Literal["sets", "unsets", "locks"]
 
 
-class Step(NamedTuple):
+class Step(Struct, frozen=True):
     """One command that ran."""
 
     file: str

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from typing import NamedTuple
 
 from msgspec import Struct, field
 
@@ -25,7 +24,7 @@ class ShellSyntaxError(ValueError):
         self.position = position
 
 
-class Part(NamedTuple):
+class Part(Struct, frozen=True):
     """Literal text, or an expansion: a variable's name, or else the expansion as written."""
 
     text: str

@@ -3,8 +3,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
-from typing import Annotated, Any, NamedTuple, Self
+from typing import Annotated, Any, Self
 
+from msgspec import Struct
 from msgspec.structs import replace
 from pydantic import AliasChoices, Field, model_validator
 
@@ -41,7 +42,7 @@ _TRIAL = ("-s", "-oDir::Cache::pkgcache=", "-oDir::Cache::srcpkgcache=", "-oDir:
 _EXACT_NAMES = "-oAPT::Cmd::Pattern-Only=true"
 
 
-class Known(NamedTuple):
+class Known(Struct, frozen=True):
     """A package that dpkg has a record of."""
 
     status: str
@@ -54,7 +55,7 @@ class Known(NamedTuple):
         return self.status in ("installed", "triggers-pending", "triggers-awaited")
 
 
-class Wanted(NamedTuple):
+class Wanted(Struct, frozen=True):
     name: str
     architecture: str | None
     relation: str | None
@@ -210,7 +211,7 @@ class Apt(PackageResource):
         for known in _matching(node, wanted):
             there = known.status != "not-installed" and (self.purge or known.status != "config-files")
             if there and _version_fits(node, known, wanted):
-                yield wanted._replace(name=known.name).bare
+                yield replace(wanted, name=known.name).bare
 
     def _routine_options(self) -> list[str]:
         """Those that the diff leaves out, where the task does."""

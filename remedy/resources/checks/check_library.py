@@ -5,8 +5,9 @@ import posixpath
 import re
 import shlex
 from collections.abc import Iterator, Sequence
-from typing import Annotated, Any, ClassVar, NamedTuple
+from typing import Annotated, Any, ClassVar
 
+from msgspec import Struct
 from pydantic import AfterValidator, Field
 
 from remedy.common.errors import CannotTell, TaskError
@@ -47,13 +48,13 @@ done
 """
 
 
-class Trial(NamedTuple):
+class Trial(Struct, frozen=True):
     path: str | None = None  # where it was loaded from
     missing: str | None = None  # the library that the loader did not find
     complaint: str = ""
 
 
-class Cure(NamedTuple):
+class Cure(Struct, frozen=True):
     advice: str
     line: str  # for bash
 

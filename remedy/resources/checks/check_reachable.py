@@ -4,8 +4,9 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from ipaddress import ip_address
 from itertools import product
-from typing import Annotated, ClassVar, NamedTuple, Self
+from typing import Annotated, ClassVar, Self
 
+from msgspec import Struct
 from pydantic import AfterValidator, Field, model_validator
 
 from remedy.common.errors import TaskError
@@ -27,13 +28,13 @@ LINES_SHOWN = 12
 LEAST_RESOLVER_SECONDS = 3
 
 
-class Peer(NamedTuple):
+class Peer(Struct, frozen=True):
     address: str
     holds: frozenset[str]
     listeners: Mapping[int, str]  # by port: nothing where remedy listens, else why it does not
 
 
-class Failure(NamedTuple):
+class Failure(Struct, frozen=True):
     source: str
     target: str
     what: str  # with {name} and {address} for the target's
@@ -220,10 +221,9 @@ def _lines(own: str, failures: Sequence[Failure], peers: Mapping[str, Peer]) -> 
     """One line for all the peers that fail alike, first outward and then inward."""
     outward: dict[str, list[str]] = {}
     inward: dict[str, list[str]] = {}
-    for source, target, what in failures:
-        (outward if source == own else inward).setdefault(what, []).append(
-            target if source == own else source
-        )
+    for failure in failures:
+        side, peer = (outward, failure.target) if failure.source == own else (inward, failure.source)
+        side.setdefault(failure.what, []).append(peer)
 
     def line(sources: list[str], targets: list[str], what: str) -> str:
         address = f" ({peers[targets[0]].address})" if len(targets) == 1 else ""

@@ -4,8 +4,10 @@ import contextlib
 import json
 import re
 from collections.abc import Iterator, Mapping
-from typing import Annotated, Any, ClassVar, Literal, NamedTuple
+from typing import Annotated, Any, ClassVar, Literal
 
+from msgspec import Struct
+from msgspec.structs import replace
 from pydantic import BeforeValidator, Field
 
 from remedy.common.errors import TaskError
@@ -28,12 +30,12 @@ MODE = 0o640  # MindIE refuses a table that is more open
 CLASHES_SHOWN = 5
 
 
-class Member(NamedTuple):
+class Member(Struct, frozen=True):
     server: Server
     chose_devices: bool
 
 
-class Table(NamedTuple):
+class Table(Struct, frozen=True):
     content: bytes
     digest: str
     ranks: int
@@ -186,7 +188,7 @@ def _addressed(node: View, servers: list[Server]) -> list[Server]:
         ]
         if not insisting:
             return [
-                server._replace(devices=[each._replace(address=None) for each in server.devices])
+                replace(server, devices=[replace(each, address=None) for each in server.devices])
                 for server in servers
             ]
         why = f", and {fold(insisting)} sets HCCL_INTER_HCCS_DISABLE"

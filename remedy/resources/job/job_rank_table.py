@@ -5,8 +5,9 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
+from msgspec import Struct
 from pydantic import Field
 
 from remedy.common.errors import Origin, TaskError
@@ -42,7 +43,7 @@ _WISHES = ("rank_table_file", "rank_table_version", "hccl_devices")
 _ADDRESS = re.compile(r'"device_ip"\s*:\s*"([^"]+)"')
 
 
-class Copies(NamedTuple):
+class Copies(Struct, frozen=True):
     """What the group has at one path."""
 
     flaws: Mapping[str, str]  # by node, why its copy will not do

@@ -10,7 +10,8 @@ import threading
 from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from remedy.common.errors import InputError, TaskError
 from remedy.common.source import ENCRYPTED, VAULT_HEADER
@@ -23,7 +24,7 @@ MAX_COPY = 512 * 2**20
 _reading = threading.Lock()
 
 
-class Member(NamedTuple):
+class Member(Struct, frozen=True):
     """One path of a directory that is copied."""
 
     name: str  # from that directory

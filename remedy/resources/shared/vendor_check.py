@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping
-from typing import Any, ClassVar, NamedTuple, TypeVar, cast
+from typing import Any, ClassVar, TypeVar, cast
 
+from msgspec import Struct
 from pydantic import Field
 
 from remedy.common.errors import TaskError, Undetermined
@@ -20,12 +21,12 @@ from remedy.resources.types import Line
 T = TypeVar("T")
 
 
-class Fault(NamedTuple):
+class Fault(Struct, frozen=True):
     cause: str  # its id in `diagnose`
     message: str
 
 
-class Unread(NamedTuple):
+class Unread(Struct, frozen=True):
     """Something that could not be looked at, so that its cause is not ruled out."""
 
     message: str

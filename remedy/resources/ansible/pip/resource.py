@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Annotated, Any, ClassVar, Literal, Self
 from urllib.parse import quote, unquote, urlsplit
 
+from msgspec.structs import replace
 from pydantic import AfterValidator, Field, model_validator
 
 from remedy.common.errors import TaskError
@@ -174,9 +175,9 @@ class Pip(Resource):
                 raise TaskError(f"{path} is UTF-16; save it as UTF-8")
             for line in pip_text.lines_of(file.text):
                 if line.kind not in ("r", "c"):
-                    yield line._replace(kind="c") if role == "c" else line
+                    yield replace(line, kind="c") if role == "c" else line
                 elif "://" in line.text:
-                    yield line._replace(kind="r")
+                    yield replace(line, kind="r")
                 else:
                     pending.append((posixpath.join(posixpath.dirname(path), line.text), line.kind))
 

@@ -7,6 +7,8 @@ import ipaddress
 from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
+from msgspec.structs import replace
+
 from remedy.formats.container.inspect import Container, device_of, gpus_of
 from remedy.formats.container.settings import NO_GPUS, Mount, Settings, capability, clean_path, parse_host
 from remedy.resources.fixes.container.state import Recipe
@@ -68,7 +70,7 @@ def spare_volumes(body: Json, places: Collection[str]) -> None:
     for at, mount in enumerate(map(Mount.parse, host.get("Binds") or ())):
         if mount.target in places and "nocopy" not in mount.options:
             # Where it is given no option, Docker assumes `z`.
-            host["Binds"][at] = str(mount._replace(options=(*(mount.options or ("z",)), "nocopy")))
+            host["Binds"][at] = str(replace(mount, options=(*(mount.options or ("z",)), "nocopy")))
 
 
 def first_network(old: Container) -> str | None:
@@ -118,8 +120,8 @@ def add_settings(body: Json, added: Settings) -> None:
             where[key] = entries
 
     devices = [
-        {"PathOnHost": source, "PathInContainer": target, "CgroupPermissions": access}
-        for source, target, access in added.devices.values()
+        {"PathOnHost": each.source, "PathInContainer": each.target, "CgroupPermissions": each.access}
+        for each in added.devices.values()
     ]
     put(host, "Devices", lambda entry: device_of(entry).target in added.devices, devices)
     binds = [str(mount) for mount in added.mounts.values()]
@@ -127,9 +129,9 @@ def add_settings(body: Json, added: Settings) -> None:
     put(host, "Mounts", lambda entry: clean_path(entry["Target"]) in added.mounts, [])
     for path in [path for path in host.get("Tmpfs") or () if clean_path(path) in added.mounts]:
         del host["Tmpfs"][path]
-    limits = [{"Name": name, "Soft": soft, "Hard": hard} for name, (soft, hard) in added.ulimits.items()]
+    limits = [{"Name": name, "Soft": each.soft, "Hard": each.hard} for name, each in added.ulimits.items()]
     put(host, "Ulimits", lambda entry: entry["Name"] in added.ulimits, limits)
-    hosts = [f"{name}:{address}" for (name, _), address in added.hosts.items()]
+    hosts = [f"{each.name}:{address}" for each, address in added.hosts.items()]
     put(host, "ExtraHosts", lambda entry: parse_host(entry)[0] in added.hosts, hosts)
     variables = [f"{name}={value}" for name, value in added.env.items()]
     put(body, "Env", lambda entry: _name(entry) in added.env, variables)

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from remedy.common.errors import TaskError
 from remedy.facts.container_engines import Docker
@@ -18,7 +20,7 @@ _DOCKER_PORTS = (2375, 2376)
 _ESTABLISHED, _LISTENING = "01", "0A"
 
 
-class Connections(NamedTuple):
+class Connections(Struct, frozen=True):
     clients: list[Client]
     now: float  # by the node's clock
 
@@ -59,15 +61,15 @@ def reads(docker: Docker) -> list[Read[Any]]:
 
 def attached(node: View, docker: Docker, container: Container) -> list[str]:
     try:
-        clients, now = node.get(_Connections(docker.socket))
+        found = node.get(_Connections(docker.socket))
     except TaskError as error:
         return [f"any client that is attached, for they cannot be listed: {error}"]
-    verdicts = {client: client.hangs_on(container) for client in (*clients, *_from_afar(node, docker))}
+    verdicts = {client: client.hangs_on(container) for client in (*found.clients, *_from_afar(node, docker))}
     sure = [f"an attached {client}" for client, verdict in verdicts.items() if verdict]
     doubtful = [client for client, verdict in verdicts.items() if verdict is None]
     if sure or not doubtful:
         return sure
-    events = node.get(Request(docker.socket, f"/events?since=1&until={now:.9f}"))
+    events = node.get(Request(docker.socket, f"/events?since=1&until={found.now:.9f}"))
     if events and events.status == 200 and not may_be_attached(container, text_of(events.body)):
         return []
     return [f"the session of {client}, which may be attached" for client in doubtful]

@@ -6,7 +6,9 @@ import posixpath
 import re
 from collections.abc import Iterator
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from remedy.common.errors import TaskError
 from remedy.formats.container.edits import Ambiguous, Unusable
@@ -21,7 +23,7 @@ _DAEMON_SETTINGS = MatchingContents("/etc/docker/daemon.json")
 _OVERRIDES = [f"{stem}.override.{end}" for stem in ("compose", "docker-compose") for end in ("yml", "yaml")]
 
 
-class Launcher(NamedTuple):
+class Launcher(Struct, frozen=True):
     path: str
     which: str | None  # the service, or the --name
     is_compose: bool

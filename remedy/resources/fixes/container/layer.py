@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from remedy.common.errors import CannotTell, TaskError
 from remedy.facts.container_engines import Docker
@@ -17,7 +20,7 @@ from remedy.resources.shared.messages import abridged
 ROOM_TO_SPARE = 5  # a snapshot must leave as much as it takes, or one part in so many of the disk
 
 
-class Layer(NamedTuple):
+class Layer(Struct, frozen=True):
     size: int  # that a snapshot takes, in bytes
     free: int
     disk: int
@@ -35,7 +38,7 @@ class Survey(Read[Layer], frozen=True):
 
     def parse(self, answer: Any) -> Layer:
         layer = Layer(*answer)
-        return layer._replace(stranded=list(map(text_of, answer[5])))
+        return replace(layer, stranded=list(map(text_of, answer[5])))
 
 
 class WrittenFiles(Read[list[str]], frozen=True):

@@ -91,8 +91,8 @@ def _ulimit_name(text: str) -> str:
 
 
 def _limit(text: str) -> str:
-    soft, hard = Limit.parse(text)
-    if hard != UNLIMITED and not 0 <= soft <= hard:
+    limit = Limit.parse(text)
+    if limit.hard != UNLIMITED and not 0 <= limit.soft <= limit.hard:
         raise ValueError(f"'{text}': the soft limit is above the hard one")
     return text
 

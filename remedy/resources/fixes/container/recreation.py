@@ -13,10 +13,11 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 from urllib.parse import quote, urlencode
 
-from msgspec.structs import replace
+from msgspec import Struct
+from msgspec.structs import astuple, replace
 
 from remedy.facts.container_engines import Docker
 from remedy.formats.container.activity import COMMAND_COLUMN, SLEEP, STATE_COLUMN, Process, at_rest
@@ -48,7 +49,7 @@ PASSING_SECONDS = 3  # how long to wait for a health check or a short `docker ex
 Condition = dict[str, Any]
 
 
-class Temper(NamedTuple):
+class Temper(Struct, frozen=True):
     """How the old container behaves, and so the new one. A grace of None is the container's own."""
 
     grace: int | None  # as it is now
@@ -282,7 +283,7 @@ class Recreation:
 
     def _start(self, container: str, edits: Sequence[FileEdit], when: Sequence[Condition] = ()) -> Call:
         arguments = {"socket": self.docker.socket, "container": container, "when": list(when)}
-        return Call("start_container", arguments | {"edits": list(map(list, edits))})
+        return Call("start_container", arguments | {"edits": [list(astuple(edit)) for edit in edits]})
 
     def _stop(self, container: str, grace: int | None, when: list[Condition] | None = None) -> Call:
         """With no `grace`, the container's own stop timeout counts."""

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from remedy.common.errors import CannotTell
 from remedy.facts.container_engines import Docker
@@ -21,7 +24,7 @@ _DEBIANS_OWN_ADDRESS = "127.0.1.1"  # of the node's name, which the node may sin
 _NODE_HOSTS = FileRead("/etc/hosts", limit=MAX_EDITED)
 
 
-class FileEdit(NamedTuple):
+class FileEdit(Struct, frozen=True):
     """For the agent's `start_container`."""
 
     key: str
@@ -30,7 +33,7 @@ class FileEdit(NamedTuple):
     stale: list[str] | None = None
 
 
-class StartFiles(NamedTuple):
+class StartFiles(Struct, frozen=True):
     node: View
     docker: Docker
     container: Container
@@ -57,14 +60,14 @@ class StartFiles(NamedTuple):
         ):
             # The node's file may be written after the container has taken its copy.
             head, stale = copy + "\n" * (copy[-1:] not in "\n"), [found, planned]
-        if any(lines) or stale:
+        if lines.text or stale:
             edits.append(FileEdit(_HOSTS, lines.head + head, lines.tail, stale))
         return [edit for edit in edits if _PLACES[edit.key] not in then.mounts]
 
     def notes(self, added: Settings) -> Iterator[str]:
-        kept = names_of(*self._lines(added))
+        kept = names_of(self._lines(added).text)
         found, planned = map(entries_of, self._of_node())
-        ceded = {name for name, _ in entries_of("".join(self._hand_made())) - found - planned} - kept
+        ceded = {name for name, _ in entries_of(self._hand_made().text) - found - planned} - kept
         if names := sorted(ceded - {host.name for host in added.hosts}):
             yield f"in its /etc/hosts, the node's own file now decides {', '.join(names)}"
         for key in self._edited().keys() - {_HOSTS} if added.network else ():
@@ -72,12 +75,10 @@ class StartFiles(NamedTuple):
 
     def newer_than(self, old: Container | None) -> list[str]:
         """The edits that `old` lacks, and that a return to it would forget."""
-        former = self._replace(container=old or self.container)
+        former = replace(self, container=old or self.container)
         texts = {key: text_of(former._state(key).content or b"") for key in former._own() if old}
         edited = self._edited()
-        names = {
-            name for name, _ in entries_of("".join(self._lines(None))) - entries_of(texts.get(_HOSTS, ""))
-        }
+        names = {name for name, _ in entries_of(self._lines(None).text) - entries_of(texts.get(_HOSTS, ""))}
         return [f"{name} in /etc/hosts" for name in sorted(names)] + [
             _PLACES[key] for key, text in edited.items() if key != _HOSTS and text != texts.get(key)
         ]
@@ -88,9 +89,9 @@ class StartFiles(NamedTuple):
         decided = {host.name for host in added.hosts} if added else set()
         lines = self._hand_made()
         if then.network == "host":
-            copied = {name for name, address in entries_of("".join(lines)) if address == _DEBIANS_OWN_ADDRESS}
+            copied = {name for name, address in entries_of(lines.text) if address == _DEBIANS_OWN_ADDRESS}
             decided |= (names_of(*self._of_node()) - self._off_loopback()) | copied
-        return HandMade(*(without_names(text, decided) for text in lines))
+        return HandMade(without_names(lines.head, decided), without_names(lines.tail, decided))
 
     def _off_loopback(self) -> set[str]:
         """The names that the node will have only at 127.0.1.1, and that were mended in the container."""

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import shlex
-from typing import NamedTuple
 
-from msgspec import field
+from msgspec import Struct, field
 
 from remedy.common.values import PartlyCompared
 from remedy.formats.container.inspect import Container
 from remedy.formats.container.settings import Settings
 
 
-class Recipe(NamedTuple):
+class Recipe(Struct, frozen=True):
     """How a missing container is made."""
 
     image: str

@@ -198,7 +198,13 @@ def _zones(node: View, site: Site, table: Table) -> list[Zone]:
         if f"{chain}_allow" in table.chains:
             # Before version 0.7, rich rules have no priority.
             zones.append(
-                Zone(*site, f"{chain}_pre" if f"{chain}_pre" in table.chains else f"{chain}_allow", name)
+                Zone(
+                    site.tool,
+                    site.family,
+                    site.table,
+                    f"{chain}_pre" if f"{chain}_pre" in table.chains else f"{chain}_allow",
+                    name,
+                )
             )
     return zones
 
@@ -210,7 +216,7 @@ def places(node: View, site: Site, table: Table) -> list[Zone]:
 
 def _late(zones: Sequence[Zone]) -> list[Zone]:
     return [
-        Zone(*zone.site, zone.chain.removesuffix("_pre") + "_post", zone.zone)
+        Zone(zone.tool, zone.family, zone.table, zone.chain.removesuffix("_pre") + "_post", zone.zone)
         for zone in zones
         if zone.chain.endswith("_pre")
     ]

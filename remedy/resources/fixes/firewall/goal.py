@@ -6,6 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 
+from msgspec.structs import replace
+
 from remedy.common.errors import CannotTell, Contradiction
 from remedy.formats.firewall.bans import (
     banned_ports,
@@ -52,7 +54,7 @@ class Goal:
         if wish.ports == ALL_PORTS or not (found := list(tables(self.node).values())):
             return wish
         traffic = self.traffic(wish.protocol, wish.region.boxes)
-        return wish._replace(ports=wish.ports | redirected_to(traffic, found, ways(self.node)))
+        return replace(wish, ports=wish.ports | redirected_to(traffic, found, ways(self.node)))
 
     def uphold_other_tasks(self) -> None:
         """What this task takes away may be what made an earlier one needless."""
@@ -115,7 +117,7 @@ class Goal:
     def share_of(self, openings: Openings) -> Openings:
         """The part of a chain's openings that this task asks for."""
         parts = (
-            opening._replace(at=0, region=wish.share(opening))
+            replace(opening, at=0, region=wish.share(opening))
             for wish in self.to_open
             for opening in openings
         )
@@ -135,7 +137,7 @@ class Goal:
                     firsts = arrivals(packet, arriving, list(tables(self.node).values()), ways(self.node))
                 later = [sent_on for first in firsts for sent_on in foreseen(self.node, *first)]
                 for first, each in (*firsts, *later):
-                    yield from ((first._replace(stage=stage), each) for stage in _stages(first, replies))
+                    yield from ((replace(first, stage=stage), each) for stage in _stages(first, replies))
 
     def saved(
         self, name: str, chain: Chain, chains: Mapping[str, Sequence[Rule]], live: Openings
@@ -169,7 +171,7 @@ class Goal:
             traffic = self.traffic(opening.protocol, opening.region.boxes)
             counts = next((wish.counts for wish in self.to_open if wish.share(opening)), None)
             found = walked({**chains, name: chain.holding(openings)}, hook, traffic, counts)
-            openings = openings.adding(opening._replace(at=chain.place_in(name, found)), chain.openings)
+            openings = openings.adding(replace(opening, at=chain.place_in(name, found)), chain.openings)
         for wish in self.opening(ANY):
             if banned_addresses := overridden(wish):
                 openings = wish.taken_out_of(openings, banned_addresses)

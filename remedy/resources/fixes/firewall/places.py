@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from remedy.common.diffs import hunks
 from remedy.formats.firewall.openings import Chain, Openings, separate
@@ -69,14 +71,14 @@ class Place(OwnRules, frozen=True):
         return hunks(found, recorded if found != recorded else found.replace("\n", ", at its former place\n"))
 
 
-class Layer(NamedTuple):
+class Layer(Struct, frozen=True):
     """A program that keeps rules in a table, and the sets of places at which to try an opening, in order."""
 
     options: Callable[[Walk], Sequence[Sequence[Place]]]
     alone: Mapping[str, Sequence[Rule]] = {}  # chains as they would be if no other program had touched them
 
 
-class Kept(NamedTuple):
+class Kept(Struct, frozen=True):
     """The openings of a place are in the node's own configuration."""
 
     place: Place

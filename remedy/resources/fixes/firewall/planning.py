@@ -158,7 +158,7 @@ class Plan:
             if found == (marks, untracked):
                 return traffic
             marks, untracked = found
-            traffic = [(packet._replace(marks=marks, untracked=untracked), each) for packet, each in traffic]
+            traffic = [(replace(packet, marks=marks, untracked=untracked), each) for packet, each in traffic]
 
     def _chains(self, site: Site, states: States) -> Chains:
         own = {
@@ -209,7 +209,7 @@ class Plan:
         new = Opening(place.place_for(node, blocked), wish.tag + place.tag_suffix, wish.protocol, region)
         if hook.kind == "forward":
             published = Region.of((wish.peers, ports) for _, ports in blocked.dropped)
-            new = new._replace(tag=wish.tag + PUBLISHED, region=region & published)
+            new = replace(new, tag=wish.tag + PUBLISHED, region=region & published)
         return replace(openings.adding(new, place.observe(node)), cause=blocked.cause)
 
     def _shuts_out_own_connection(self) -> bool:
@@ -258,7 +258,8 @@ def _tcp(openings: Openings) -> Region:
 
 
 def _plain_chain(site: Site, name: str) -> Place:
-    return nftables.NftablesChain(*site, name) if site.tool == "nft" else iptables.IptablesChain(*site, name)
+    kind = nftables.NftablesChain if site.tool == "nft" else iptables.IptablesChain
+    return kind(site.tool, site.family, site.table, name)
 
 
 def _cause(site: Site, walk: Walk) -> str:

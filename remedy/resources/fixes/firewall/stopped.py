@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from remedy.facts.container_engines import Docker
 from remedy.formats.container.inspect import Container
 from remedy.formats.firewall.regions import Box, inside
@@ -31,7 +33,7 @@ def foreseen(node: View, packet: Packet, boxes: Sequence[Box]) -> Iterator[tuple
                 ):
                     bridge, network = _network(node, container)
                     forward = Forward(called, int(port), bridge, foreseen=True)
-                    yield packet._replace(local=network, forward=forward), hit
+                    yield replace(packet, local=network, forward=forward), hit
 
 
 def _stopped(node: View) -> list[Container]:

@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from remedy.common.errors import CannotTell
@@ -54,7 +55,7 @@ FIRST_READS: tuple[Read[Any], ...] = (
 )
 
 
-class Site(NamedTuple):
+class Site(Struct, frozen=True):
     """One table, and the tool that reads and changes it."""
 
     tool: str  # "nft", "iptables-nft" or "iptables-legacy"
@@ -119,9 +120,9 @@ def _sites_of(node: View, chain: kernel.BaseChain) -> list[Site]:
     iptables-save lists a native table of the right name too, and without a word leaves out a match on a set,
     or shows a range as its last address.
     """
-    family, table, name, *_ = chain
+    family, table = chain.family, chain.table
     native, compatible = Site("nft", family, table), Site("iptables-nft", family, table)
-    named_so = family in VERSIONS and table in iptables.TABLES and name in iptables.HOOKS
+    named_so = family in VERSIONS and table in iptables.TABLES and chain.name in iptables.HOOKS
     installed = node.get(Program("iptables-nft")) or node.get(Program("iptables"))
     if not named_so or not installed or (family, table) in kernel.tables_with_sets(node.get(_SETS)):
         return [native]
@@ -157,7 +158,7 @@ def _tables(node: View) -> dict[Site, Table]:
             continue
         site = Site("nft", chain.family, chain.table)
         table = _nftables(node, site)
-        hooks = [hook._replace(devices=chain.devices) for hook in table.hooks if hook.chain == chain.name]
+        hooks = [replace(hook, devices=chain.devices) for hook in table.hooks if hook.chain == chain.name]
         found[site] = _hooked(table, (*(found[site].hooks if site in found else ()), *hooks))
     return found
 

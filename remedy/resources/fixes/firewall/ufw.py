@@ -78,13 +78,19 @@ def _with_twins(table: Table, name: str, text: str, version: int) -> Chain:
 
 def places(site: Site, table: Table) -> list[Place]:
     name = ufw.chain_name(VERSIONS.get(site.family, 0))
-    return [UserChain(*site, name)] if site.tool != "nft" and name in table.chains else []
+    return (
+        [UserChain(site.tool, site.family, site.table, name)]
+        if site.tool != "nft" and name in table.chains
+        else []
+    )
 
 
 def layers(site: Site, table: Table, hook: Hook) -> Iterator[Layer]:
     own = [rule for rule in table.chains[hook.chain] if rule.target.startswith("ufw")]
     if hook.chain == "INPUT" and own and (user := places(site, table)):
-        early = IptablesChain(*site, ufw.chain_name(VERSIONS[site.family], "before"))
+        early = IptablesChain(
+            site.tool, site.family, site.table, ufw.chain_name(VERSIONS[site.family], "before")
+        )
         yield Layer(lambda _: [user, [early]], {"INPUT": own})
 
 

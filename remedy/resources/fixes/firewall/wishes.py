@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from remedy.formats.firewall.bans import (
@@ -20,7 +20,7 @@ from remedy.formats.firewall.walk import Counts
 PLAIN_TAG = "remedy"
 
 
-class Wish(NamedTuple):
+class Wish(Struct, frozen=True):
     opens: bool
     owner: str
     protocol: str
@@ -70,8 +70,8 @@ class Wish(NamedTuple):
         """What is left of an opening for all ports, beside these bans."""
         share = self.share(opening)
         if share & bans:
-            yield opening._replace(region=opening.region - share)
-            yield opening._replace(tag=opening.tag if opening.kind else self.tag, region=share - bans)
+            yield replace(opening, region=opening.region - share)
+            yield replace(opening, tag=opening.tag if opening.kind else self.tag, region=share - bans)
         else:
             yield opening
 

@@ -11,7 +11,7 @@ from remedy.facts.shell import printed_environment
 from remedy.formats.shell.hooks import later_hook
 from remedy.formats.shell.lines import mentions_in
 from remedy.formats.shell.runtime import ScriptRun
-from remedy.formats.shell.settings import Script, Settings, Variable
+from remedy.formats.shell.settings import Script, Settings, Value, Variable
 from remedy.node.outcomes import Finding, Note, Planned, Problem
 from remedy.node.paths import NodePath, account_of
 from remedy.node.reads import Identity
@@ -54,7 +54,7 @@ def changes(place: Place, own: Settings, found: Settings) -> Iterator[Planned]:
     # An earlier release's hooks outvoted every line, so all that it kept must be looked at anew.
     goal = found.plus(own) if place.is_outdated() else own
     unmet = goal if place.is_outdated() else _unmet(place, own, found)
-    refuse_values_by_node(place, own, dict((*found.variables, *unmet.variables)))
+    refuse_values_by_node(place, own, found.values | unmet.values)
     if unmet == Settings():
         if isinstance(place, System) and place.node.get(Identity()).uid:
             raise CannotTell("the other accounts' shells can only be tried as root: add `become: true`")
@@ -85,7 +85,7 @@ def changes(place: Place, own: Settings, found: Settings) -> Iterator[Planned]:
     wishes = [Wish(each, in_line=not _looks_secret(place, each)) for each in variables]
     for_all = _for_all(place)
     kept = {
-        *dict(found.variables),
+        *found.values,
         *for_all,
         *_set_by_scripts(place, found),
         *(n for run in runs.values() if run for n in run.values),
@@ -97,10 +97,10 @@ def changes(place: Place, own: Settings, found: Settings) -> Iterator[Planned]:
     stored = tuple(each for each in variables if each.name in mending.needs_settings)
     if stored or unmet.scripts or found != place.settings() or place.is_outdated():
         # Nodes that share the file must write the same text, whatever their own /etc holds.
-        outvotes = mending.outvotes or bool(shared_as(place)) or any(name in for_all for name, _ in stored)
+        outvotes = mending.outvotes or bool(shared_as(place)) or any(each.name in for_all for each in stored)
         yield from place.store(found.plus(Settings(stored, unmet.scripts)), outvotes=outvotes)
         for home in place.homes(goal) if isinstance(place, System) else ():
-            if not dict(home.settings().variables).keys().isdisjoint(dict(stored)):
+            if any(each.name in home.settings().values for each in stored):
                 yield from home.store(home.settings(), outvotes=True)
     yield from mending.edits()
 
@@ -126,7 +126,7 @@ def _unmet(place: Place, own: Settings, found: Settings) -> Settings:
     is_unhooked = loses_hooks(place)
     if any(later_hook(place.memory) not in file.text for file in dormant_files(place, tried)):
         return own
-    kept, by_others = dict(found.variables), _for_all(place) | _set_by_scripts(place, found)
+    kept, by_others = found.values, _for_all(place) | _set_by_scripts(place, found)
 
     def is_met(each: Variable) -> bool:
         if each in failing or is_blind or is_edited(place, each.name) or dormant_lines(place, each):
@@ -154,9 +154,9 @@ def _unmet(place: Place, own: Settings, found: Settings) -> Settings:
     return Settings(tuple(each for each in own.variables if not is_met(each)), scripts)
 
 
-def _for_all(place: Place) -> dict[str, object]:
+def _for_all(place: Place) -> dict[str, Value]:
     """What one account's settings must win against."""
-    return {} if isinstance(place, System) else dict(System(place.node).settings().variables)
+    return {} if isinstance(place, System) else System(place.node).settings().values
 
 
 def _set_by_scripts(place: Place, found: Settings) -> dict[str, str]:
@@ -191,7 +191,7 @@ def _wishes_of(place: Place, script: Script, run: ScriptRun | None) -> list[Wish
 
 
 def _needs_rehearsal(settings: Settings) -> bool:
-    return bool(settings.scripts) or any(_FINDS_PROGRAMS.fullmatch(name) for name, _ in settings.variables)
+    return bool(settings.scripts) or any(_FINDS_PROGRAMS.fullmatch(name) for name in settings.values)
 
 
 def _rehearse(

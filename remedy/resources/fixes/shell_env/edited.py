@@ -107,7 +107,7 @@ def dormant_files(place: Place, own: Settings) -> list[NodePath]:
         return []
     place.node.load(script.read for _, script in sourced)
     runs = rehearsed(place, Settings((), own.scripts)).values()
-    names = [name for name, _ in (*own.variables, *(each for run in runs if run for each in held_by(run)))]
+    names = [*own.values, *(each.name for run in runs if run for each in held_by(run))]
     return [file for file, script in sourced if any(_said_of(_real_text(script), name) for name in names)]
 
 

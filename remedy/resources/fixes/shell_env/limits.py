@@ -32,7 +32,7 @@ def limits(place: Place, own: Settings) -> Iterator[Finding]:
         given = dict(
             pair.partition("=")[::2] for pair in (get_or(node, _CONTAINERS_OWN, None) or "").split("\0")
         )
-        for name, value in own.variables:
+        for name, value in own.values.items():
             if not isinstance(value, tuple) and given.get(name, value) != value:
                 yield Problem(
                     f"the container's own env has {name}, which wins: set it by the `container` task"
@@ -45,7 +45,7 @@ def limits(place: Place, own: Settings) -> Iterator[Finding]:
 
 
 def refuse_secrets(place: System, own: Settings) -> None:
-    values = [(name, value) for name, value in own.variables if isinstance(value, str)]
+    values = [(name, value) for name, value in own.values.items() if isinstance(value, str)]
     values += [(script.path, word) for script in own.scripts for word in script.arguments]
     if values and place.node.no_log:
         raise TaskError(NO_LOG_REFUSAL)
@@ -70,7 +70,7 @@ def refuse_values_by_node(place: Place, own: Settings, written: Container[str]) 
     node = place.node
     if not (path := shared_as(place)):
         return
-    for name, value in own.variables:
+    for name, value in own.values.items():
         mine = node.name, value, name in written
         first, theirs, is_written = node.fleet.fixed(("shell_env", path, name), partial(tuple, mine))
         if theirs != value and not isinstance(value, tuple) and (is_written or name in written):

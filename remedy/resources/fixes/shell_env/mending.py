@@ -5,7 +5,8 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Collection, Iterator, Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from remedy.facts.parts import get_or
 from remedy.facts.shell import PAM_ENVIRONMENT, session_lines
@@ -38,7 +39,7 @@ _LEAVES = re.compile(r"return\b|exec \S")
 _UNKNOWN = "\0"
 
 
-class Wish(NamedTuple):
+class Wish(Struct, frozen=True):
     variable: Variable
     # Whether a line may be made to say it. Not so for lists, secrets and what a script sets.
     in_line: bool = False
@@ -79,7 +80,7 @@ class _Shell:
 
     def events(self, wish: Wish) -> list[int]:
         """The steps that change the variable, by their number."""
-        name, value = wish.variable
+        name, value = wish.variable.name, wish.variable.value
         stock = rf"(?:export )?PATH='?{re.escape(self.trial.account.home)}/(?:\.local/)?bin:"
         found = [
             number
@@ -102,7 +103,7 @@ class _Shell:
         ][-1:]
 
     def _is_remedys(self, name: str) -> bool:
-        return name in dict(self.place.settings().variables) or name in dict(self.home.settings().variables)
+        return name in self.place.settings().values or name in self.home.settings().values
 
     def may_edit(self, number: int) -> bool:
         """Whether the step is in a file that only those accounts read for which the task speaks."""
@@ -153,7 +154,7 @@ class Mending:
         self.place.node.load([*sourced, *(_OTHERS_FILES if sourced else ())])
 
     def _follow(self, wish: Wish, is_kept: bool) -> None:
-        name, wanted = wish.variable
+        name, wanted = wish.variable.name, wish.variable.value
         text = wanted if wish.in_line and isinstance(wanted, str) and fits_in_a_line(wanted) else None
         at_first = self._from_session(wish, text)
         is_enough = _is_single(wish) and not is_kept
@@ -188,7 +189,7 @@ class Mending:
                     self._foreign[shell][number] = name
 
     def _from_session(self, wish: Wish, text: str | None) -> str | None:
-        name, wanted = wish.variable
+        name, wanted = wish.variable.name, wish.variable.value
         lines = [line for line in session_lines(self.place.node, self.place.user) if line.name == name]
         if not lines:
             return None

@@ -194,19 +194,19 @@ class Home(Place):
         node, kept = self.node, self.settings()
         system = [*node.get(_PROFILE_PARTS).values(), *(node.get(Contents(at)) or "" for at in _SYSTEM_BASH)]
         # The system's files differ between the kinds of shell, and only settings that outvote them hide that.
-        hidden = dict(kept.variables) if OUTVOTES in self.settings_file.text else {}
-        loose = [name for name, _ in own.variables if name not in hidden]
+        hidden = kept.values if OUTVOTES in self.settings_file.text else {}
+        loose = [name for name in own.values if name not in hidden]
         texts = {name: self.dot(name).text for name in _STOCK}
         return (
             shell_of(self.account) == "bash"
-            and "PATH" not in dict(own.variables)  # stock files put ~/bin ahead at a login
+            and "PATH" not in own.values  # stock files put ~/bin ahead at a login
             and not any(self.dot(name).exists for name in (".bash_login", ".bash_aliases"))
             and all(without_hooks(texts[name]) == (node.get(_STOCK[name]) or "") for name in _STOCK)
             and (
                 kept == Settings()
                 or all(first_hook(self.hook_word) in each.text for each in self.hooked_files())
             )
-            and not any(has_word(text, name) for name, _ in own.variables for text in texts.values())
+            and not any(has_word(text, name) for name in own.values for text in texts.values())
             and not _reads_more(texts[".bash_profile"])
             and not any(map(_beats_a_hook, system))
             and not any(has_word(text, name) for name in loose for text in system)
@@ -216,7 +216,7 @@ class Home(Place):
     def may_differ(self, own: Settings) -> bool:
         """Whether a line that this account added to the stock files could bear on these settings."""
         stock = {line for read in _STOCK.values() for line in (self.node.get(read) or "").split("\n")}
-        words = [name for name, _ in own.variables] + (["="] if own.scripts else [])
+        words = [*own.values] + (["="] if own.scripts else [])
         added = [
             line
             for file in (*self.startup_files(), self.dot(".bash_aliases"))

@@ -175,7 +175,7 @@ class ShellEnv(Resource):
 
     def _claim(self, place: Place) -> None:
         node = place.node
-        for name, value in self._own.variables:
+        for name, value in self._own.values.items():
             node.claim(place.claim_on(name), "prepended to" if isinstance(value, tuple) else (value,))
         for script in self._own.scripts:
             node.claim(place.claim_on(script.path), script)

@@ -108,7 +108,7 @@ def changed_meanwhile(place: Place, own: Settings, first: Iterable[Read[Any]] = 
 
     def values(trial: Trial) -> list[str | None]:
         variables = printed_environment(node.get(trial.command)) or {}
-        return [variables.get(name) for name, _ in own.variables]
+        return [variables.get(name) for name in own.values]
 
     return any(node.get(read).state.digest != node.get(again[read]).state.digest for read in files) or (
         any(values(trial) != values(trial.repeated(1)) for trial in trials)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from remedy.facts.shell import PRINT_ENVIRONMENT, printed_environment, session_command
 from remedy.formats.shell import settings as shell_settings
@@ -17,7 +18,7 @@ from remedy.resources.fixes.shell_env.trials import Started, Trial
 SHOWN = 80
 
 
-class Fault(NamedTuple):
+class Fault(Struct, frozen=True):
     of: Variable | Script
     name: str | None  # the variable's; None where the shell never got to the hook
     message: str
@@ -64,7 +65,7 @@ def _faults(place: Place, own: Settings, trial: Trial, variables: Mapping[str, s
     kept = [*settings.variables, *personal.variables, *(each for run in runs for each in held_by(run))]
 
     def judge(of: Variable | Script, wish: Variable, *, in_order: bool = True) -> Iterator[Fault]:
-        name, value = wish
+        name, value = wish.name, wish.value
         found = variables.get(name)
         if not isinstance(value, tuple):
             if found != value and (trial.is_primary or found is not None):
@@ -74,7 +75,12 @@ def _faults(place: Place, own: Settings, trial: Trial, variables: Mapping[str, s
         entries = (found or "").split(":")
         allowed = {
             *value,
-            *(at for other, more in kept if other == name and isinstance(more, tuple) for at in more),
+            *(
+                at
+                for each in kept
+                if each.name == name and isinstance(each.value, tuple)
+                for at in each.value
+            ),
         }
         if isinstance(of, Script) or isinstance(place, System):
             allowed |= {f"{trial.account.home}/bin", f"{trial.account.home}/.local/bin"}
@@ -84,12 +90,12 @@ def _faults(place: Place, own: Settings, trial: Trial, variables: Mapping[str, s
             yield Fault(of, name, f"{name} has {min(ahead)!r} ahead of {value[0]}", only_order=True)
 
     for variable in own.variables:
-        if isinstance(variable.value, tuple) or variable.name not in dict(personal.variables):
+        if isinstance(variable.value, tuple) or variable.name not in personal.values:
             yield from judge(variable, variable)
     outvoted = {
-        name
-        for name, value in (*settings.variables, *personal.variables, *own.variables)
-        if not isinstance(value, tuple)
+        each.name
+        for each in (*settings.variables, *personal.variables, *own.variables)
+        if not isinstance(each.value, tuple)
     }
     for script, run in runs_of(place, own.scripts, variables).items():
         if script in settings.scripts and run:
@@ -99,7 +105,7 @@ def _faults(place: Place, own: Settings, trial: Trial, variables: Mapping[str, s
         elif trial.is_primary:
             # The start-up files may source it themselves.
             run = None if script in settings.scripts else rehearsed(place, own)[script]
-            wishes = run and (held_by(run) or list(map(Variable._make, run.values.items())))
+            wishes = run and (held_by(run) or [Variable(*pair) for pair in run.values.items()])
             if not wishes or any(
                 any(judge(script, wish, in_order=False)) for wish in wishes if wish.name not in outvoted
             ):
