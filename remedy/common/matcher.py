@@ -34,7 +34,7 @@ while True:
 """
 
 
-class Answer(Struct, frozen=True):
+class Matched(Struct, frozen=True):
     value: Any
     error: Exception | None
     seconds: float
@@ -57,7 +57,7 @@ class Matcher:
         arguments: Sequence[Any],
         seconds: float,
         meanwhile: Callable[[], None],
-    ) -> Answer | None:
+    ) -> Matched | None:
         """None where it met the limit. After that, or anything raised, the matcher is closed."""
         requests, answers = self._process.stdin, self._process.stdout
         assert requests and answers
@@ -68,7 +68,7 @@ class Matcher:
             ready.register(answers, select.POLLIN)
             while not ready.poll(500):
                 meanwhile()
-            return Answer(*pickle.load(answers))
+            return Matched(*pickle.load(answers))
         except (EOFError, OSError, pickle.UnpicklingError):
             self.close()
             if self._process.returncode == -signal.SIGPROF:

@@ -21,7 +21,7 @@ from remedy.facts.devices import (
     tool_seconds,
     training_user,
 )
-from remedy.facts.parts import Facts, Lookup, Section, get_or, read_once, read_together
+from remedy.facts.parts import Facts, IndexedFact, Section, get_or, read_once, read_together
 from remedy.formats.config.key_values import key_values
 from remedy.formats.container.settings import Mount, is_within
 from remedy.formats.hardware import ascend as said
@@ -111,7 +111,7 @@ def _container_needs(node: View) -> Facts:
             "mounts": [f"{path}:{path}:ro" for path in free],
         }
 
-    return {"container_needs": Lookup(needs)}
+    return {"container_needs": IndexedFact(needs)}
 
 
 ascend.in_playbooks["container_needs"] = _container_needs

@@ -16,7 +16,7 @@ from remedy.facts.address import (
     group_addresses,
 )
 from remedy.facts.devices import training_user
-from remedy.facts.parts import Facts, Lookup, Section, get_or
+from remedy.facts.parts import Facts, IndexedFact, Section, get_or
 from remedy.formats.config.nccl import picked_interfaces, setting
 from remedy.formats.hardware.links import LINK_DUMP, Link, parse_links
 from remedy.formats.hardware.netlink import default_route
@@ -111,7 +111,9 @@ def _cluster(node: View) -> Facts:
 
 network.part("cluster", unknown="cluster_unknown")(_cluster)
 network.in_playbooks["cluster"] = _cluster  # nothing may be written from an address that is not known
-network.in_playbooks["peers"] = lambda node: {"peers": Lookup(lambda group: group_addresses(node, group))}
+network.in_playbooks["peers"] = lambda node: {
+    "peers": IndexedFact(lambda group: group_addresses(node, group))
+}
 
 
 @network.part("hostname_addresses hostname_on_loopback", unknown="hostname_unknown")
@@ -125,11 +127,11 @@ def _own_name(node: View) -> Facts:
 
 
 network.in_playbooks["resolved"] = lambda node: {
-    "resolved": Lookup(lambda names: node.get(Resolution(tuple(filter(None, names.split(","))))))
+    "resolved": IndexedFact(lambda names: node.get(Resolution(tuple(filter(None, names.split(","))))))
 }
 
 
-def _nccl_picks(node: View) -> Lookup:
+def _nccl_picks(node: View) -> IndexedFact:
     node.load([Links(), Addresses()])
     running = {link.number: link.name for link in node.get(Links()).values() if link.running}
     candidates = [
@@ -137,7 +139,7 @@ def _nccl_picks(node: View) -> Lookup:
         for held in node.get(Addresses())
         if held.interface_index in running and held.address != "::1"
     ]
-    return Lookup(lambda ifname: picked_interfaces(list(dict.fromkeys(candidates)), ifname))
+    return IndexedFact(lambda ifname: picked_interfaces(list(dict.fromkeys(candidates)), ifname))
 
 
 network.part("nccl_default")(lambda node: {"nccl_default": _nccl_picks(node)[""]})

@@ -60,7 +60,7 @@ def get_or(node: View, read: Read[T], otherwise: T) -> T:
         return otherwise
 
 
-class Lookup(Mapping[str, Any]):
+class IndexedFact(Mapping[str, Any]):
     """A fact that takes an argument, written as an index. It lists nothing."""
 
     def __init__(self, answer: Callable[[str], Any]) -> None:

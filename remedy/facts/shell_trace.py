@@ -8,7 +8,7 @@ import re
 from msgspec.structs import replace
 
 from remedy.facts.shell import environment_command, login_command, session_lines
-from remedy.formats.shell.trace import BASH_PROMPT, ZSH_PROMPT, Step, steps_of
+from remedy.formats.shell.trace import BASH_PROMPT, ZSH_PROMPT, TracedCommand, steps_of
 from remedy.node.files import FileRead
 from remedy.node.paths import account_of
 from remedy.node.reads import Command, text_of
@@ -60,7 +60,7 @@ def origin_of_variable(node: View, user: str | None, name: str, *, prompt: bool)
     return origin
 
 
-def _is_only_a_default(node: View, command: Command, step: Step, name: str) -> bool:
+def _is_only_a_default(node: View, command: Command, step: TracedCommand, name: str) -> bool:
     content = node.get(FileRead(step.file, user=command.user)).state.content or b""
     line = "".join(text_of(content).split("\n")[step.line - 1 : step.line])
     return bool(re.search(rf'\b{name}="?\$\{{{name}:?[-=][^}}]*\}}"?(?![^\s;])', line))

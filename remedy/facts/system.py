@@ -7,7 +7,7 @@ import re
 from msgspec.structs import asdict
 
 from remedy.facts.devices import ASCEND_SIGNS, NVIDIA_SIGNS, shows, training_user
-from remedy.facts.parts import Facts, Lookup, Section, get_or, read_together
+from remedy.facts.parts import Facts, IndexedFact, Section, get_or, read_together
 from remedy.formats.config.distributions import Distribution, identify
 from remedy.formats.config.key_values import key_values
 from remedy.node.files import FileRead
@@ -103,7 +103,7 @@ def _shell_values(node: View) -> Facts:
         found = ((shell or {}).get(name) for shell in shells for name in names.split(","))
         return list(dict.fromkeys(filter(None, found)))
 
-    return {"shell_values": Lookup(values)}
+    return {"shell_values": IndexedFact(values)}
 
 
 system.in_playbooks["shell_values"] = _shell_values

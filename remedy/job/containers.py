@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from msgspec import Struct
 
 from remedy.formats.container.inspect import Container
-from remedy.formats.container.settings import NO_GPUS, Settings, is_within
+from remedy.formats.container.settings import NO_GPUS, ContainerSettings, is_within
 
 USUAL_NAME = "train"
 NOT_NAMED = "name it in training_containers to have it mended"
@@ -32,8 +32,8 @@ class Trainer(Struct, frozen=True):
     found: Container | None = None  # None: it is yet to be made
 
     @property
-    def settings(self) -> Settings:
-        return self.found.settings if self.found else Settings()
+    def settings(self) -> ContainerSettings:
+        return self.found.settings if self.found else ContainerSettings()
 
     @property
     def runs(self) -> bool:
@@ -50,7 +50,7 @@ class Roster(Struct, frozen=True):
     missing: Sequence[str] = ()  # named, and not there
 
 
-def has_accelerators(settings: Settings) -> bool:
+def has_accelerators(settings: ContainerSettings) -> bool:
     """By any route, a share of one included."""
     mounted = [mount.source for mount in settings.mounts.values()]
     has_driver = any(is_within(path, ASCEND_DRIVER) or path == "/usr/local/Ascend" for path in mounted)

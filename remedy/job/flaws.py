@@ -32,7 +32,7 @@ class Entries(Struct, frozen=True):
     addresses: Mapping[str, str]
 
 
-class Opening(Struct, frozen=True):
+class Admission(Struct, frozen=True):
     """A way through the node's firewall."""
 
     sources: Sequence[str]
@@ -54,7 +54,7 @@ class Flaw(Struct, frozen=True, kw_only=True):
     message: str
     places: Sequence[Place] = ()
     variable: str = ""  # one that a start-up file may have set, so that its line can be named
-    cure: Mend | Entries | Opening | Move | None = None
+    cure: Mend | Entries | Admission | Move | None = None
     remark: str = ""  # about the cure, or why there is none
 
 

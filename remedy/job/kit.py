@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from remedy.facts import ascend
-from remedy.formats.container.settings import Device, Mount, Settings, is_within
+from remedy.formats.container.settings import ContainerSettings, Device, Mount, is_within
 from remedy.job.containers import Trainer, has_accelerators
 from remedy.job.site import Site
 from remedy.node.reads import Matches
@@ -72,7 +72,7 @@ def kit_for(node: View, site: Site, trainer: Trainer) -> Kit:
     return Kit([*npus, *controls], [f"{path}:{path}:ro" for path in mounts], None, vital)
 
 
-def _is_taken(settings: Settings, path: str) -> bool:
+def _is_taken(settings: ContainerSettings, path: str) -> bool:
     """Whether the container has something there, or would lose a mount below it."""
     return settings.has_mount(Mount(path, path)) or any(
         is_within(path, at) or is_within(at, path) for at in settings.mounts

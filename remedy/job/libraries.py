@@ -11,7 +11,7 @@ from remedy.formats.config import nccl
 from remedy.formats.config.hosts_file import parse_address
 from remedy.formats.config.port_ranges import parse_ports
 from remedy.formats.firewall.spans import NONE, Spans
-from remedy.job.namespace import Held, Namespace, family, is_link_local
+from remedy.job.namespace import HeldAddress, Namespace, family, is_link_local
 from remedy.job.places import Place
 from remedy.job.settings import Library
 from remedy.job.site import Site
@@ -103,9 +103,9 @@ def _with(choice: Choice, addresses: Sequence[str] = (), error: str = "") -> Cho
     return Choice(tuple(addresses), choice.basis, choice.variable, choice.file, "" if addresses else error)
 
 
-def _firsts(held: Sequence[Held]) -> dict[str, Held]:
+def _firsts(held: Sequence[HeldAddress]) -> dict[str, HeldAddress]:
     """Each name's first address, which is the only one that a library takes."""
-    firsts: dict[str, Held] = {}
+    firsts: dict[str, HeldAddress] = {}
     for each in held:
         firsts.setdefault(each.name, each)
     return firsts
@@ -131,7 +131,7 @@ def nccl_setting(around: Surroundings, name: str) -> tuple[str | None, str]:
     return next((found for found in values if found[0] is not None), (None, ""))
 
 
-def nccl_picks(around: Surroundings, value: str | None) -> list[Held]:
+def nccl_picks(around: Surroundings, value: str | None) -> list[HeldAddress]:
     wanted = {"AF_INET": 4, "AF_INET6": 6}.get(nccl_setting(around, "NCCL_SOCKET_FAMILY")[0] or "")
     usable = [
         each
@@ -159,7 +159,7 @@ def _nccl(around: Surroundings) -> Choice:
     return _with(choice, [each.address for each in (first, *data)])
 
 
-def hccl_picks(around: Surroundings, value: str | None) -> list[Held]:
+def hccl_picks(around: Surroundings, value: str | None) -> list[HeldAddress]:
     """Those that match, the one that it takes first."""
     wanted = 6 if around.variables.get("HCCL_SOCKET_FAMILY") == "AF_INET6" else 4
     held = [each for each in around.namespace.held if not is_link_local(each.address)]

@@ -54,7 +54,7 @@ def family(address: str) -> int:
     return 6 if ":" in address else 4
 
 
-class Held(Struct, frozen=True):
+class HeldAddress(Struct, frozen=True):
     """One address of an interface."""
 
     name: str  # the interface's, or an alias such as eth0:1
@@ -84,11 +84,11 @@ def _subnet(address: str, prefix: int) -> IPv4Network | IPv6Network:
 
 
 class Namespace(Struct, frozen=True):
-    held: tuple[Held, ...]  # in the kernel's order, which has IPv4 first
+    held: tuple[HeldAddress, ...]  # in the kernel's order, which has IPv4 first
     default_address: str | None = None
     pid: int = 0  # of a process inside; 0 for the node's own namespace
 
-    def entry(self, address: str) -> Held | None:
+    def entry(self, address: str) -> HeldAddress | None:
         return next((each for each in self.held if each.address == address), None)
 
     def holds(self, address: str) -> bool:
@@ -119,6 +119,8 @@ def namespace_of(node: View, pid: int = 0) -> Namespace:
         bridged = links.get(link.master or 0, link).kind == "bridge"
         name = each.label or link.name
         held.append(
-            Held(name, each.address, each.prefix, link.running, speed or USUAL_SPEED, link.mtu, bridged)
+            HeldAddress(
+                name, each.address, each.prefix, link.running, speed or USUAL_SPEED, link.mtu, bridged
+            )
         )
     return Namespace(tuple(held), default_address(addresses, node.get(_routes(pid)) or ""), pid)

@@ -10,7 +10,7 @@ from remedy.common.hostlist import fold
 from remedy.formats.config.port_ranges import ports_text
 from remedy.formats.firewall.spans import Spans
 from remedy.job.connections import cause_of
-from remedy.job.flaws import Flaw, Grade, Opening
+from remedy.job.flaws import Admission, Flaw, Grade
 from remedy.job.libraries import hccl_ports
 from remedy.job.paths import Paths
 from remedy.job.site import Site
@@ -67,7 +67,7 @@ def _flaw(
         grade=grade,
         node=site.name,
         message=f"{fold(peers)} cannot connect to {', '.join(addresses)} on {', '.join(words)}: {cause}",
-        cure=Opening(sorted(sources), by_number | hccl, all_ports),
+        cure=Admission(sorted(sources), by_number | hccl, all_ports),
     )
 
 

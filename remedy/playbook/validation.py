@@ -27,7 +27,7 @@ _EXPECTED = {
 }
 
 
-class Place(Struct, frozen=True):
+class Located(Struct, frozen=True):
     """The deepest written value that an error's location leads to."""
 
     value: Any
@@ -36,7 +36,7 @@ class Place(Struct, frozen=True):
     in_union: bool  # the location passes through one of a union's alternatives
 
 
-def locate(written: Any, location: Sequence[int | str], origin: Origin) -> Place:
+def locate(written: Any, location: Sequence[int | str], origin: Origin) -> Located:
     path, in_union = "", False
     for part in location:
         if isinstance(written, Mapping) and part in written:
@@ -47,7 +47,7 @@ def locate(written: Any, location: Sequence[int | str], origin: Origin) -> Place
             origin = origin_of(written) or origin
         else:
             in_union = True
-    return Place(written, origin, path.removeprefix("."), in_union)
+    return Located(written, origin, path.removeprefix("."), in_union)
 
 
 def field_names(model: type[BaseModel]) -> Iterator[str]:
@@ -78,23 +78,23 @@ def as_input_error(
     # A misspelt name also leaves the right one missing, and a union's deepest complaint is the telling one.
     error = min(errors, key=lambda each: (each["type"] != "extra_forbidden", -len(each["loc"])))
     kind, location = error["type"], error["loc"]
-    place = locate(written, location[:-1] if kind == "missing" else location, origin)
+    found = locate(written, location[:-1] if kind == "missing" else location, origin)
     if kind == "extra_forbidden":
         outer = model.model_fields.get(str(location[0]))
         known = list(_nested_names(outer.annotation) if outer and location[1:] else field_names(model))
         hint = suggestion(str(location[-1]), known) or (f"; it takes {', '.join(known)}" if known else "")
         return InputError(
-            f"{subject} does not support the {noun} '{place.path or location[-1]}'{hint}", place.origin
+            f"{subject} does not support the {noun} '{found.path or location[-1]}'{hint}", found.origin
         )
     if kind == "missing":
-        name = f"{place.path}.{location[-1]}".removeprefix(".")
-        return InputError(f"{subject} needs the {noun} '{name}'", place.origin)
+        name = f"{found.path}.{location[-1]}".removeprefix(".")
+        return InputError(f"{subject} needs the {noun} '{name}'", found.origin)
     cause = _EXPECTED.get(kind) or error["msg"].removeprefix("Value error, ").removeprefix(
         "Assertion failed, "
     )
     cause = cause.replace("Input should be", "expected", 1)
-    if not place.path:
-        return InputError(f"{subject}: {cause}", place.origin)
+    if not found.path:
+        return InputError(f"{subject}: {cause}", found.origin)
     given = error["input"]
     if show_values and kind != "value_error":
         cause += f", not {describe(given)}"
@@ -103,7 +103,7 @@ def as_input_error(
     if show_values:
         items = given if isinstance(given, list) else [given]
         cause += next((look_alike(item) for item in items if isinstance(item, str) and item in cause), "")
-    return InputError(f"'{place.path}' of {subject}: {cause}", place.origin)
+    return InputError(f"'{found.path}' of {subject}: {cause}", found.origin)
 
 
 def describe(value: object) -> str:

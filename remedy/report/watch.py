@@ -19,7 +19,7 @@ from remedy.report.style import BOLD, GREEN, RED, Style
 from remedy.report.terminal import task_lines
 
 _SOUND = ("ok", "skipped", "ignored")
-_Place = tuple[str, str, int]  # a task's origin and name, and how many such tasks came before it
+_TaskKey = tuple[str, str, int]  # a task's origin and name, and how many such tasks came before it
 
 
 class Event(Struct, frozen=True):
@@ -33,7 +33,7 @@ class Watcher:
     """Remembers each node's open findings, and nothing else of past rounds."""
 
     def __init__(self) -> None:
-        self._findings: dict[str, dict[_Place, TaskReport]] = {}
+        self._findings: dict[str, dict[_TaskKey, TaskReport]] = {}
         self._troubles: dict[str, str | None] = {}
 
     def events(self, report: RunReport) -> list[Event]:
@@ -61,7 +61,7 @@ class Watcher:
                 yield Event(host.name, "cleared", findings.pop(place))
 
 
-def _by_place(tasks: Sequence[TaskReport]) -> dict[_Place, TaskReport]:
+def _by_place(tasks: Sequence[TaskReport]) -> dict[_TaskKey, TaskReport]:
     seen: Counter[tuple[str, str]] = Counter()
     places = {}
     for task in tasks:

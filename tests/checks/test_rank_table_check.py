@@ -8,7 +8,7 @@ import pytest
 from click.testing import CliRunner
 
 from remedy.cli import commands
-from remedy.formats.hardware.rank_table import Device, Server, table_text
+from remedy.formats.hardware.rank_table import RankDevice, Server, table_text
 from remedy.formats.hardware.rank_table_faults import check_table
 
 GONE = object()
@@ -19,7 +19,7 @@ def servers(pods):
         Server(
             f"n{s}",
             f"10.0.0.{s + 1}",
-            [Device(d, f"10.1.{s}.{d + 1}", pod and str(s * 8 + d)) for d in range(2)],
+            [RankDevice(d, f"10.1.{s}.{d + 1}", pod and str(s * 8 + d)) for d in range(2)],
             pod,
         )
         for s, pod in enumerate(pods)
@@ -179,7 +179,8 @@ def test_whatever_remedy_writes_is_valid():
     for _ in range(100):
         count = chance.randint(1, 9)
         pods = chance.choice([[None] * count, chance.choices("abc", k=count)])
-        assert check_table(table_text(servers(pods)))[1:] == (2 * count, [])
+        verdict = check_table(table_text(servers(pods)))
+    assert (verdict.ranks, verdict.faults) == (2 * count, [])
 
 
 def test_the_command_names_file_and_line(tmp_path):

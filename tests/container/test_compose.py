@@ -6,20 +6,20 @@ import yaml
 
 from remedy.formats.container.compose import with_settings
 from remedy.formats.container.edits import Ambiguous, Unusable
-from remedy.formats.container.settings import Device, Gpus, Limit, Mount, Settings, parse_host
+from remedy.formats.container.settings import ContainerSettings, Device, Gpus, Mount, Ulimit, parse_host
 
-NPU = Settings(devices={"/dev/npu": Device.parse("/dev/npu")})
-SHM = Settings(shm_size=2**34)
-ENV = Settings(env={"B": "no"})
-LOCK = Settings(ulimits={"memlock": Limit(-1, -1)})
-GPUS = Settings(gpus=Gpus.parse("all"))
-DRIVER = Settings(mounts={"/d": Mount.parse("/d:/d:ro")})
+NPU = ContainerSettings(devices={"/dev/npu": Device.parse("/dev/npu")})
+SHM = ContainerSettings(shm_size=2**34)
+ENV = ContainerSettings(env={"B": "no"})
+LOCK = ContainerSettings(ulimits={"memlock": Ulimit(-1, -1)})
+GPUS = ContainerSettings(gpus=Gpus.parse("all"))
+DRIVER = ContainerSettings(mounts={"/d": Mount.parse("/d:/d:ro")})
 AWKWARD = "a: 'b' \"c\" ${X} # é\n, z"
-EVERYTHING = Settings(env={"TEXT": AWKWARD}, hosts=dict([parse_host("ps0:10.0.0.9")]))
+EVERYTHING = ContainerSettings(env={"TEXT": AWKWARD}, hosts=dict([parse_host("ps0:10.0.0.9")]))
 for more in (NPU, SHM, LOCK, GPUS, DRIVER):
     EVERYTHING = EVERYTHING.plus(more)
-HOST = Settings(network="host")
-MODES = Settings(privileged=True, ipc="host", workdir="/w")
+HOST = ContainerSettings(network="host")
+MODES = ContainerSettings(privileged=True, ipc="host", workdir="/w")
 TOP = "services:\n  a:\n"
 RESERVED = "    deploy: {resources: {reservations: {devices: [{capabilities: [gpu]%s}]}}}\n"
 
@@ -62,7 +62,7 @@ RESERVED = "    deploy: {resources: {reservations: {devices: [{capabilities: [gp
         (DRIVER, "    volumes:\n      - /d:/d\n", "    volumes:\n      - /d:/d:ro\n"),
         (MODES, "    ipc: private\n", "    ipc: host\n    privileged: true\n    working_dir: /w\n"),
         (
-            Settings(capabilities=frozenset({"BPF"})),
+            ContainerSettings(capabilities=frozenset({"BPF"})),
             "    cap_drop: [BPF, KILL]\n",
             "    cap_drop: [KILL]\n    cap_add:\n      - BPF\n",
         ),
@@ -114,7 +114,9 @@ def test_what_is_merged_in_is_overridden_for_this_service_alone():
 
 
 def test_a_named_volume_is_declared():
-    edited = with_settings(TOP + "    image: i\n", None, Settings(mounts={"/c": Mount.parse("cache:/c")}))
+    edited = with_settings(
+        TOP + "    image: i\n", None, ContainerSettings(mounts={"/c": Mount.parse("cache:/c")})
+    )
     assert yaml.safe_load(edited)["volumes"] == {"cache": {"name": "cache"}}
 
 

@@ -5,19 +5,19 @@ import pytest
 
 from remedy.formats.container.docker_run import with_settings
 from remedy.formats.container.edits import Ambiguous, Unusable
-from remedy.formats.container.settings import Device, Gpus, Limit, Mount, Settings, parse_host
+from remedy.formats.container.settings import ContainerSettings, Device, Gpus, Mount, Ulimit, parse_host
 
-NPU = Settings(devices={"/dev/davinci0": Device.parse("/dev/davinci0")})
-SHM = Settings(shm_size=2**34)
-DRIVER = Settings(mounts={"/opt/driver": Mount.parse("/opt/driver:/opt/driver:ro")})
-BACKEND = Settings(env={"B": "npu"})
+NPU = ContainerSettings(devices={"/dev/davinci0": Device.parse("/dev/davinci0")})
+SHM = ContainerSettings(shm_size=2**34)
+DRIVER = ContainerSettings(mounts={"/opt/driver": Mount.parse("/opt/driver:/opt/driver:ro")})
+BACKEND = ContainerSettings(env={"B": "npu"})
 AWKWARD = "a 'b' \"c\" $(touch x) `y` \\ é\nz"
 EVERYTHING = (
     NPU.plus(SHM)
     .plus(DRIVER)
     .plus(
-        Settings(
-            ulimits={"memlock": Limit(-1, -1)},
+        ContainerSettings(
+            ulimits={"memlock": Ulimit(-1, -1)},
             env={"TEXT": AWKWARD},
             hosts=dict([parse_host("ps0:10.0.0.9")]),
             gpus=Gpus.parse("device=0,1"),
@@ -25,9 +25,9 @@ EVERYTHING = (
     )
 )
 D = "--device /dev/davinci0"
-HOST = Settings(network="host")
-MODES = Settings(privileged=True, ipc="host", workdir="/w")
-LOCK = Settings(capabilities=frozenset({"IPC_LOCK"}))
+HOST = ContainerSettings(network="host")
+MODES = ContainerSettings(privileged=True, ipc="host", workdir="/w")
+LOCK = ContainerSettings(capabilities=frozenset({"IPC_LOCK"}))
 
 
 @pytest.mark.parametrize(

@@ -2,31 +2,31 @@ import pytest
 from pydantic import ValidationError
 
 from remedy.formats.container.activity import Process, at_rest, at_work, parse_processes
-from remedy.formats.container.settings import Device, Gpus, Mount, Settings
+from remedy.formats.container.settings import ContainerSettings, Device, Gpus, Mount
 from remedy.resources.fixes.container import RESOURCE
 
-ASCEND = Settings(runtime="ascend", env={"ASCEND_VISIBLE_DEVICES": "0-2,5"})
-NVIDIA = Settings(runtime="nvidia", env={"NVIDIA_VISIBLE_DEVICES": "1"})
+ASCEND = ContainerSettings(runtime="ascend", env={"ASCEND_VISIBLE_DEVICES": "0-2,5"})
+NVIDIA = ContainerSettings(runtime="nvidia", env={"NVIDIA_VISIBLE_DEVICES": "1"})
 
 
 def devices(*texts):
-    return Settings(devices={Device.parse(text).target: Device.parse(text) for text in texts})
+    return ContainerSettings(devices={Device.parse(text).target: Device.parse(text) for text in texts})
 
 
 def mounts(*texts):
-    return Settings(mounts={Mount.parse(text).target: Mount.parse(text) for text in texts})
+    return ContainerSettings(mounts={Mount.parse(text).target: Mount.parse(text) for text in texts})
 
 
 def visible(value, **more):
-    return Settings(runtime="ascend", env={"ASCEND_VISIBLE_DEVICES": value, **more})
+    return ContainerSettings(runtime="ascend", env={"ASCEND_VISIBLE_DEVICES": value, **more})
 
 
 def capabilities(added="", dropped=""):
-    return Settings(capabilities=frozenset(added.split()), dropped=frozenset(dropped.split()))
+    return ContainerSettings(capabilities=frozenset(added.split()), dropped=frozenset(dropped.split()))
 
 
 def gpus(text):
-    return Settings(gpus=Gpus.parse(text))
+    return ContainerSettings(gpus=Gpus.parse(text))
 
 
 @pytest.mark.parametrize(
@@ -37,11 +37,11 @@ def gpus(text):
         (devices("/dev/b:/dev/a"), devices("/dev/a"), ["/dev/a"]),
         (devices("/dev/davinci1"), devices("/dev/davinci10"), ["/dev/davinci10"]),
         (mounts("/dev:/dev"), devices("/dev/a"), ["/dev/a"]),
-        (Settings(privileged=True), devices("/dev/a", "/dev/a:/dev/b"), ["/dev/a:/dev/b"]),
-        (Settings(privileged=True), gpus("all"), ["all"]),
+        (ContainerSettings(privileged=True), devices("/dev/a", "/dev/a:/dev/b"), ["/dev/a:/dev/b"]),
+        (ContainerSettings(privileged=True), gpus("all"), ["all"]),
         (ASCEND, devices("/dev/davinci2", "/dev/davinci3", "/dev/hisi_hdc"), ["/dev/davinci3"]),
         (ASCEND, mounts("/usr/local/dcmi:/usr/local/dcmi", "/a:/a"), ["/a:/a"]),
-        (Settings(env=ASCEND.env), devices("/dev/davinci2"), ["/dev/davinci2"]),
+        (ContainerSettings(env=ASCEND.env), devices("/dev/davinci2"), ["/dev/davinci2"]),
         (NVIDIA, devices("/dev/nvidia0", "/dev/nvidia1", "/dev/nvidiactl"), ["/dev/nvidia0"]),
         (gpus("all"), devices("/dev/nvidia7", "/dev/nvidia-uvm").plus(gpus("2")), []),
         (gpus("device=3"), gpus("device=1"), ['"device=3,1"']),
@@ -54,13 +54,21 @@ def gpus(text):
         (mounts("/a:/a"), mounts("/a/b:/a/b", "/x:/a"), ["/a/b:/a/b", "/x:/a"]),
         (devices("/dev/a:r"), devices("/dev/a:w"), ["/dev/a:/dev/a:rw"]),
         (NVIDIA, gpus("device=2"), ['"device=1,2"']),
-        (mounts("/dev/shm:/dev/shm"), Settings(shm_size=2**30), []),
-        (Settings(), Settings(shm_size=2**26), []),
-        (Settings(), Settings(shm_size=2**30, ipc="host"), ["host"]),
-        (Settings(ipc="host"), Settings(shm_size=2**30, ipc="private"), ["1g", "private"]),
-        (Settings(), Settings(ipc="private", workdir="/"), []),
-        (Settings(network="bridge"), Settings(network="host", workdir="/w"), ["host", "/w"]),
-        (Settings(), devices("/dev/a").plus(capabilities("BPF")).plus(Settings(privileged=True)), ["true"]),
+        (mounts("/dev/shm:/dev/shm"), ContainerSettings(shm_size=2**30), []),
+        (ContainerSettings(), ContainerSettings(shm_size=2**26), []),
+        (ContainerSettings(), ContainerSettings(shm_size=2**30, ipc="host"), ["host"]),
+        (ContainerSettings(ipc="host"), ContainerSettings(shm_size=2**30, ipc="private"), ["1g", "private"]),
+        (ContainerSettings(), ContainerSettings(ipc="private", workdir="/"), []),
+        (
+            ContainerSettings(network="bridge"),
+            ContainerSettings(network="host", workdir="/w"),
+            ["host", "/w"],
+        ),
+        (
+            ContainerSettings(),
+            devices("/dev/a").plus(capabilities("BPF")).plus(ContainerSettings(privileged=True)),
+            ["true"],
+        ),
         (capabilities("BPF"), capabilities("BPF CHOWN IPC_LOCK"), ["IPC_LOCK"]),
         (capabilities(dropped="ALL"), capabilities("CHOWN"), ["CHOWN"]),
         (capabilities("ALL", "BPF"), capabilities("BPF IPC_LOCK"), ["BPF"]),

@@ -3,9 +3,9 @@ from ipaddress import ip_address
 
 import pytest
 
-from remedy.formats.config.hosts_file import Table, with_table
+from remedy.formats.config.hosts_file import WantedNames, with_names
 
-WANTED = Table([(ip_address("10.0.0.1"), ["node1.cluster", "node1"])], absent=["old"])
+WANTED = WantedNames([(ip_address("10.0.0.1"), ["node1.cluster", "node1"])], absent=["old"])
 LINE = b"10.0.0.1 node1.cluster node1\n"
 
 CASES = {
@@ -37,8 +37,8 @@ CASES = {
 
 @pytest.mark.parametrize(("before", "after"), CASES.values(), ids=CASES)
 def test_edit(before, after):
-    assert with_table(before, WANTED) == after
-    assert with_table(after, WANTED) == after
+    assert with_names(before, WANTED) == after
+    assert with_names(after, WANTED) == after
 
 
 def lookup(content, name):
@@ -64,8 +64,8 @@ def test_any_file_gives_the_wanted_address_alone_and_keeps_the_rest():
     chance = random.Random(1)
     for _ in range(3000):
         before = random_file(chance)
-        after = with_table(before, WANTED)
-        assert with_table(after, WANTED) == after
+        after = with_names(before, WANTED)
+        assert with_names(after, WANTED) == after
         for name in (b"node1", b"node1.cluster"):
             assert [each for each in lookup(after, name) if each != "fd00::1"] == ["10.0.0.1"], before
         assert not lookup(after, b"old")
@@ -80,13 +80,13 @@ def test_any_file_gives_the_wanted_address_alone_and_keeps_the_rest():
 
 
 def test_two_thousand_peers_in_a_hundred_thousand_lines():
-    peers = Table((ip_address(0x0A000001 + i), [f"n{i}.cluster", f"n{i}"]) for i in range(2000))
+    peers = WantedNames((ip_address(0x0A000001 + i), [f"n{i}.cluster", f"n{i}"]) for i in range(2000))
     foreign = b"".join(b"0.0.0.0 ad%d.example\n" % i for i in range(100_000))
     stale = b"".join(b"10.9.9.9 n%d\n" % i for i in range(2000))
-    after = with_table(stale + foreign, peers)
+    after = with_names(stale + foreign, peers)
     assert after.startswith(foreign + b"10.0.0.1 n0.cluster n0\n")
     assert after.count(b"\n") == 102_000
-    assert with_table(after, peers) == after
+    assert with_names(after, peers) == after
 
 
 @pytest.mark.parametrize(
@@ -100,13 +100,13 @@ def test_two_thousand_peers_in_a_hundred_thousand_lines():
     ],
 )
 def test_clash(address, absent, clash):
-    other = Table([(ip_address(address), ["Node1"])], absent)
+    other = WantedNames([(ip_address(address), ["Node1"])], absent)
     assert WANTED.clash(other) == other.clash(WANTED) == clash
 
 
 def test_real_files(samples):
     for path in (samples / "hosts").iterdir():
         before = path.read_bytes()
-        after = with_table(before, WANTED)
+        after = with_names(before, WANTED)
         assert lookup(after, b"node1") == ["10.0.0.1"]
         assert lookup(after, b"localhost") == lookup(before, b"localhost") != []

@@ -4,6 +4,7 @@ import struct
 
 import pytest
 
+from msgspec.structs import astuple
 from remedy.formats.config.distributions import identify
 from remedy.formats.config.nccl import picked_interfaces, setting
 from remedy.formats.config.port_ranges import parse_ports, ports_text
@@ -59,7 +60,7 @@ OWN_COLUMN = """\
     ],
 )
 def test_each_layout_of_npu_smi(text, chips, spell):
-    assert ascend.parse_npu_smi(spell(text)).chips == chips
+    assert ascend.parse_npu_smi(spell(text)).chips == [ascend.Chip(*chip) for chip in chips]
 
 
 def test_a_table_that_lost_a_row_is_refused_and_never_shorter():
@@ -214,7 +215,7 @@ def test_nccl_conf_is_raw_and_its_first_line_wins():
     ],
 )
 def test_distributions(files, expected):
-    assert " ".join(identify(*files)) == expected
+    assert " ".join(astuple(identify(*files))) == expected
 
 
 def test_ports_are_merged_as_the_kernel_prints_them():

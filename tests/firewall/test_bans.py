@@ -4,7 +4,7 @@ import pytest
 
 from remedy.formats.firewall import iptables
 from remedy.formats.firewall.bans import banned_ports, ports_with_a_ban
-from remedy.formats.firewall.nft_script import Script
+from remedy.formats.firewall.nft_script import NftScript
 from remedy.formats.firewall.rules import Packet
 from remedy.formats.firewall.spans import ALL_PORTS, addresses, port_words
 from tests.firewall.support import PORTS, closed, messages
@@ -65,7 +65,7 @@ def test_the_bans_in_a_file_of_nft():
                 udp dport 10 drop; tcp dport != 11 drop; tcp dport 2000-9000 drop; tcp dport $UNKNOWN drop
             }
         }"""
-    assert port_words(ports_with_a_ban(Script(text).drops(), "tcp")) == ["1-5", "7", "22"]
+    assert port_words(ports_with_a_ban(NftScript(text).drops(), "tcp")) == ["1-5", "7", "22"]
 
 
 def test_a_ban_behind_the_catch_all_stays_and_a_named_port_passes_it(pair):

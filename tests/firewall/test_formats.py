@@ -6,7 +6,7 @@ from ipaddress import collapse_addresses, ip_address
 import pytest
 
 from remedy.formats.firewall import firewalld, iptables, ufw
-from remedy.formats.firewall.nft_script import Script
+from remedy.formats.firewall.nft_script import NftScript
 from remedy.formats.firewall.openings import Opening, Openings, separate
 from remedy.formats.firewall.regions import Region
 from remedy.formats.firewall.routes import ways_in
@@ -171,21 +171,21 @@ NFT_FILES = [
 @pytest.mark.parametrize("start", NFT_FILES)
 def test_edits_of_an_nft_file_read_back_and_keep_every_other_byte(start):
     where, text = ("inet", "t", "in"), start
-    assert Script(start).defines(where) and not Script(start).defines(("inet", "t", "out"))
+    assert NftScript(start).defines(where) and not NftScript(start).defines(("inet", "t", "out"))
     for openings in [*(some_openings(random.Random(seed), everyone=ANYONE) for seed in SEEDS), Openings()]:
-        text = Script(text).with_openings(where, openings)
-        assert Script(text).openings(where) == openings
-        assert Script(text).with_openings(where, openings) == text
+        text = NftScript(text).with_openings(where, openings)
+        assert NftScript(text).openings(where) == openings
+        assert NftScript(text).with_openings(where, openings) == text
     assert text == start
 
 
 def test_nft_loads_the_edited_files_with_remedys_rules_first(node):
     openings = some_openings(random.Random(1), everyone=ANYONE)
     for start in (text for text in NFT_FILES if "\r" not in text):
-        edited = Script(start).with_openings(("inet", "t", "in"), openings)
+        edited = NftScript(start).with_openings(("inet", "t", "in"), openings)
         load = "nft flush ruleset && nft -f /dev/stdin && nft list table inet t"
         listed = node.run(load, input=edited + "\n").stdout
-        assert Script(listed).openings(("inet", "t", "in")) == openings
+        assert NftScript(listed).openings(("inet", "t", "in")) == openings
         assert listed.rfind("remedy:") < (listed + "\tdrop").find("\tdrop")
 
 

@@ -3,6 +3,7 @@ import json
 import pytest
 import yaml
 
+from remedy.common.errors import Origin
 from remedy.common.errors import InputError
 from remedy.common.source import Text, typed
 from remedy.common.yaml_source import parse_yaml
@@ -13,7 +14,7 @@ def test_scalars_keep_their_spelling_and_line():
     assert table == {"a": "3.10", "b": ["1", None, "null"], "c": "no\n"}
     texts = [table["a"], table["b"][0], table["c"]]
     assert [(text.origin.line, text.unquoted) for text in texts] == [(2, True), (4, False), (7, False)]
-    assert (table.origin, table["b"].origin) == (("f", 2), ("f", 4))
+    assert (table.origin, table["b"].origin) == (Origin("f", 2), Origin("f", 4))
 
 
 def test_tags():
@@ -69,4 +70,4 @@ def test_refused(text, line, cause):
     with pytest.raises(InputError) as refusal:
         parse_yaml(text, "f")
     assert cause in refusal.value.cause
-    assert refusal.value.origin == ("f", line)
+    assert refusal.value.origin == Origin("f", line)

@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from remedy.common.errors import Origin
 from remedy.common.errors import InputError
 from remedy.inventory import graph, load_inventory
 from remedy.inventory.display import safe_listing, tree
@@ -90,7 +91,7 @@ def test_refused(load, text, line, cause):
     with pytest.raises(InputError) as refusal:
         load(text)
     assert cause in refusal.value.cause
-    assert refusal.value.origin == ("hosts", line)
+    assert refusal.value.origin == Origin("hosts", line)
 
 
 def test_inherited_variables_have_a_limit(load):

@@ -73,7 +73,7 @@ def test_refused_with_the_line(inventory, pattern, cause):
     with pytest.raises(InputError) as refusal:
         inventory.select(Text(pattern, Origin("site.yml", 7)))
     assert cause in refusal.value.cause
-    assert refusal.value.origin == ("site.yml", 7)
+    assert refusal.value.origin == Origin("site.yml", 7)
 
 
 def test_a_limit_from_a_file(inventory, write):

@@ -9,24 +9,24 @@ from remedy.formats.config.no_proxy import bypasses, entries_of
 from remedy.formats.config.port_ranges import ports_text
 from remedy.job.libraries import Surroundings, choose, hccl_ports
 from remedy.job.mends import IFNAME, mended, mends, spelling
-from remedy.job.namespace import Held, Namespace
+from remedy.job.namespace import HeldAddress, Namespace
 
-LOOPBACK = Held("lo", "127.0.0.1", 8)
+LOOPBACK = HeldAddress("lo", "127.0.0.1", 8)
 NODE = Namespace(
     (
         LOOPBACK,
-        Held("lo", "10.99.0.1", 32),
-        Held("eth1", "10.1.0.1", speed=100_000),
-        Held("eth1", "10.1.0.101", speed=100_000),
-        Held("eth1:old", "10.4.0.1", speed=100_000),
-        Held("eth10", "10.10.0.1", speed=1000),
-        Held("docker0", "172.17.0.1", bridged=True),
-        Held("br-1", "172.18.0.1", bridged=True),
-        Held("down0", "10.5.0.1", running=False),
-        Held("lo", "::1", 128),
-        Held("eth1", "fd00::1", 64),
-        Held("six0", "fd06::1", 64),
-        Held("bare0", "fe80::1", 64),
+        HeldAddress("lo", "10.99.0.1", 32),
+        HeldAddress("eth1", "10.1.0.1", speed=100_000),
+        HeldAddress("eth1", "10.1.0.101", speed=100_000),
+        HeldAddress("eth1:old", "10.4.0.1", speed=100_000),
+        HeldAddress("eth10", "10.10.0.1", speed=1000),
+        HeldAddress("docker0", "172.17.0.1", bridged=True),
+        HeldAddress("br-1", "172.18.0.1", bridged=True),
+        HeldAddress("down0", "10.5.0.1", running=False),
+        HeldAddress("lo", "::1", 128),
+        HeldAddress("eth1", "fd00::1", 64),
+        HeldAddress("six0", "fd06::1", 64),
+        HeldAddress("bare0", "fe80::1", 64),
     ),
     default_address="10.10.0.1",
 )
@@ -127,7 +127,9 @@ def test_a_shared_value_picks_the_wanted_interface_on_every_node(library):
         draw = random.Random(seed)
         namespaces, wanted = {}, {}
         for node in range(draw.randint(1, 3)):
-            own = [Held(name, f"10.{at}.0.{node + 1}") for at, name in enumerate(draw.sample(names, 3))]
+            own = [
+                HeldAddress(name, f"10.{at}.0.{node + 1}") for at, name in enumerate(draw.sample(names, 3))
+            ]
             namespaces[node], wanted[node] = Namespace((LOOPBACK, *own)), draw.choice(own)
         if value := spelling(library, {node: held.name for node, held in wanted.items()}, namespaces):
             spelt += 1

@@ -5,6 +5,7 @@ from collections import Counter
 
 import pytest
 
+from msgspec.structs import astuple
 from remedy.common.diffs import hunks
 from remedy.engine.results import ChangeReport, HostReport, TaskReport
 from remedy.formats.shell import runtime as shell_runtime
@@ -105,7 +106,8 @@ def test_a_family_loses_no_changed_line(seed):
     for family in families(variants, exact=False):
         model = Counter(family.diff.splitlines())
         rebuilt |= dict.fromkeys(family.hosts, model)
-        for (extra, lacking, named), hosts in family.relatives.items():
+        for deviation, hosts in family.relatives.items():
+        extra, lacking, named = astuple(deviation)
             for host in hosts:
                 own = Counter(line.replace(OWN_NAME, host) for line in extra)
                 own += Counter(line.replace(family.hosts[0], host) for line in named)

@@ -6,8 +6,8 @@ import re
 import pytest
 
 from remedy.formats.config.lines import (
+    Anchor,
     MarkerError,
-    Place,
     replaced,
     with_block,
     with_line,
@@ -27,7 +27,7 @@ FOREIGN = [
     b"\xff\xfe",
     b"a\rb\x0c\0",
 ]
-PLACES = [Place(), Place(before="BOF"), Place(after=r"^\[a\]$"), Place(before="note", first_match=True)]
+PLACES = [Anchor(), Anchor(before="BOF"), Anchor(after=r"^\[a\]$"), Anchor(before="note", first_match=True)]
 KEY = re.compile("^key=")
 
 
@@ -105,7 +105,7 @@ def test_a_replacement_touches_its_matches_alone():
     ],
 )
 def test_line_ends(text, line, expected):
-    assert with_line(text, line, KEY, Place())[0] == expected
+    assert with_line(text, line, KEY, Anchor())[0] == expected
 
 
 @pytest.mark.parametrize(
@@ -127,6 +127,6 @@ def test_crlf_stays_unless_the_pattern_names_it(pattern, replacement, expected):
 )
 def test_a_lone_marker_is_named_and_never_guessed_at(text, line):
     with pytest.raises(MarkerError, match=f"line {line} has"):
-        with_block(text, "x", MARKERS, Place())
+        with_block(text, "x", MARKERS, Anchor())
     with pytest.raises(MarkerError):
         without_block(text, MARKERS)

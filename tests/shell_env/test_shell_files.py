@@ -16,7 +16,7 @@ from remedy.formats.shell.hooks import (
     without_hooks,
 )
 from remedy.formats.shell.runtime import TRIAL, script_runs
-from remedy.formats.shell.settings import Script, Settings, Variable, parse, render
+from remedy.formats.shell.settings import Script, ShellSettings, Variable, parse, render
 from remedy.resources.fixes.shell_env import ShellEnv
 
 FIRST, LAST = first_hook("F"), later_hook("m")
@@ -44,7 +44,7 @@ _remedy_scripts() {
   _remedy_source 30 '~/set env.sh' --cxx_abi=0
 }
 """
-STORED_SETTINGS = Settings(
+STORED_SETTINGS = ShellSettings(
     (Variable("A", "it's\n}"), Variable("PATH", ("/a", "/b c")), Variable("http_proxy", None)),
     (Script("~/set env.sh", ("--cxx_abi=0",), 30),),
 )
@@ -95,7 +95,7 @@ def test_settings_add_up_in_the_order_wanted():
     chance = random.Random(1)
 
     def settings(items):
-        return Settings((Variable("P", tuple(items)),), tuple(Script(item, (), 1) for item in items))
+        return ShellSettings((Variable("P", tuple(items)),), tuple(Script(item, (), 1) for item in items))
 
     for _ in range(1000):
         old, new = (chance.sample("abcdef", chance.randint(1, 4)) for _ in range(2))
@@ -132,14 +132,14 @@ def start(request, tmp_path):
 
 def sourcing(folder, code, timeout=30):
     (folder / "set_env.sh").write_text(code)
-    return Settings((), (Script("~/set_env.sh", (), timeout),))
+    return ShellSettings((), (Script("~/set_env.sh", (), timeout),))
 
 
 def test_any_value_stays_text(start, tmp_path):
     chance = random.Random(1)
     pieces = [*"'\"\\\n\r\t $`!*~=#}&;:", "$(touch ran)", "中", "\udcd6", "\n}\n"]
     values = {f"V{i}": "".join(chance.choices(pieces, k=chance.randrange(8))) for i in range(200)}
-    settings = Settings(tuple(Variable(*pair) for pair in values.items()))
+    settings = ShellSettings(tuple(Variable(*pair) for pair in values.items()))
     assert parse(render(settings, "m")) == settings
     assert start(settings).items() >= values.items()
     assert start(settings, outvotes=False).items() >= values.items()

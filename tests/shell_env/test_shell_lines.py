@@ -8,7 +8,7 @@ import pytest
 
 from remedy.common.errors import TaskError
 from remedy.formats.shell.lines import mended, mended_for_pam, restored, restored_for_pam
-from remedy.formats.shell.settings import Settings, Variable
+from remedy.formats.shell.settings import ShellSettings, Variable
 from remedy.resources.fixes.shell_env.limits import refuse_values_by_node
 
 CASES = [
@@ -89,8 +89,8 @@ def test_nodes_that_share_a_home_may_not_get_different_values(kind, written, ref
         mounts = f"/dev/sda / ext4 rw\nserver:/export /home {kind} rw\n"
         node = SimpleNamespace(name=name, variables={}, fleet=fleet, get=lambda _: mounts)
         node.derive = lambda _, compute: compute()
-        place = SimpleNamespace(node=node, settings_file=file)
-        refuse_values_by_node(place, Settings((Variable("X", value),)), written)
+        setup = SimpleNamespace(node=node, settings_file=file)
+        refuse_values_by_node(setup, ShellSettings((Variable("X", value),)), written)
 
     ask("a", "eth0")
     ask("b", "eth0")

@@ -49,14 +49,14 @@ def addresses_by_name(content: bytes) -> dict[str, list[str]]:
     return found
 
 
-class Table:
+class WantedNames:
     """Names with the address that each must have, and names that must have none.
 
     A fleet shares one, so what can be worked out without a file is worked out here, once.
     """
 
     def __init__(self, rows: Iterable[tuple[Address, Iterable[str]]], absent: Iterable[str] = ()) -> None:
-        """Raises ValueError where the table contradicts itself."""
+        """Raises ValueError where the names contradict each other."""
         self.wanted: dict[bytes, Address | None] = {name.lower().encode(): None for name in absent}
         self.lines: dict[bytes, list[bytes]] = {}  # each row as it would be written, and its fields
         self.line_of: dict[bytes, bytes] = {}
@@ -78,8 +78,8 @@ class Table:
             raise ValueError(f"{name} cannot be both {other or 'absent'} and {address}")
         return is_new
 
-    def clash(self, other: Table) -> str | None:
-        """A name that no file could give as both tables want it."""
+    def clash(self, other: WantedNames) -> str | None:
+        """A name that no file could give as both want it."""
         few, many = sorted((self.wanted, other.wanted), key=len)
         for name, one in few.items():
             two = many.get(name, one)
@@ -89,31 +89,31 @@ class Table:
 
 
 @lru_cache(maxsize=8)
-def with_table(content: bytes, table: Table) -> bytes:
+def with_names(content: bytes, goal: WantedNames) -> bytes:
     """The file with each name on one line that has its address, and on no rival line. All else stays."""
     lines = content.split(b"\n")
-    standing = table.lines.keys() & lines
+    standing = goal.lines.keys() & lines
     unmet = set(standing)
     placed: set[bytes] = set()
-    managed = table.wanted.keys()
+    managed = goal.wanted.keys()
     edited = []
     for number, line in enumerate(lines, 1):
         if line in unmet:
             unmet.remove(line)
         elif (
-            (known := table.approved.get(line))
+            (known := goal.approved.get(line))
             and placed.isdisjoint(known[0])
             and standing.isdisjoint(known[1])
         ):
             placed |= known[0]
         elif not managed.isdisjoint(line.lower().replace(b"#", b" ").replace(b"\0", b" ").split()):
-            line = _without_rivals(line, table, standing, placed)
+            line = _without_rivals(line, goal, standing, placed)
             if not line and number < len(lines):  # an empty last piece keeps the end of the line above
                 continue
         edited.append(line)
     result = b"\n".join(edited)
-    complete = len(standing) == len(table.lines) or len(placed) == len(table.line_of)
-    if complete or not (missing := list(_missing(table, standing, placed))):
+    complete = len(standing) == len(goal.lines) or len(placed) == len(goal.line_of)
+    if complete or not (missing := list(_missing(goal, standing, placed))):
         return result
     end = b"\r\n" if content.count(b"\r\n") * 2 > content.count(b"\n") else b"\n"
     return result + (end if result and not result.endswith(b"\n") else b"") + end.join(missing) + end
@@ -123,7 +123,7 @@ def _rivals(found: Address, wanted: Address) -> bool:
     return found.version == wanted.version or found.is_loopback
 
 
-def _without_rivals(line: bytes, table: Table, standing: set[bytes], placed: set[bytes]) -> bytes:
+def _without_rivals(line: bytes, goal: WantedNames, standing: set[bytes], placed: set[bytes]) -> bytes:
     """Takes off the names that must not be here, and adds to `placed` those that are right here."""
     data = _DATA.findall(line)[0]
     first, *names = _FIELD.findall(data.rstrip()) or [b""]
@@ -133,11 +133,11 @@ def _without_rivals(line: bytes, table: Table, standing: set[bytes], placed: set
     right = set()
 
     def stays(name: bytes) -> bool:
-        if name not in table.wanted:
+        if name not in goal.wanted:
             return True
-        if (wanted := table.wanted[name]) is None:
+        if (wanted := goal.wanted[name]) is None:
             return False
-        if address == wanted and name not in placed and table.line_of[name] not in standing:
+        if address == wanted and name not in placed and goal.line_of[name] not in standing:
             placed.add(name)
             right.add(name)
             return True
@@ -145,8 +145,8 @@ def _without_rivals(line: bytes, table: Table, standing: set[bytes], placed: set
 
     kept = [name for name in names if stays(name.strip().lower())]
     if len(kept) == len(names):
-        if len(table.approved) < 4 * len(table.wanted):
-            table.approved[line] = right, {table.line_of[name] for name in right}
+        if len(goal.approved) < 4 * len(goal.wanted):
+            goal.approved[line] = right, {goal.line_of[name] for name in right}
         return line
     rest = line[len(data.rstrip()) :]
     if not kept:
@@ -156,9 +156,9 @@ def _without_rivals(line: bytes, table: Table, standing: set[bytes], placed: set
     return b"".join([first, *kept, rest])
 
 
-def _missing(table: Table, standing: set[bytes], placed: set[bytes]) -> Iterator[bytes]:
-    partly_placed = {table.line_of[name] for name in placed}
-    for line, fields in table.lines.items():
+def _missing(goal: WantedNames, standing: set[bytes], placed: set[bytes]) -> Iterator[bytes]:
+    partly_placed = {goal.line_of[name] for name in placed}
+    for line, fields in goal.lines.items():
         if line in partly_placed:
             if names := [name for name in fields[1:] if name.lower() not in placed]:
                 yield b" ".join([fields[0], *names])

@@ -15,7 +15,7 @@ PRIORITIES = ("nice", "priority")
 _LIMIT = re.compile(r"(\s*([^\s#]+)\s+([^\s#]+)\s+([^\s#]+)\s+)([^\s#]+)(.*)", re.ASCII)
 
 
-class Limit(Struct, frozen=True):
+class LimitLine(Struct, frozen=True):
     line: int  # from 0
     lead: str  # all that stands before the value
     type: str
@@ -30,10 +30,10 @@ def amount(item: str, value: str) -> float | None:
     return int(value) if re.fullmatch(r"-?[0-9]{1,30}", value) else None
 
 
-def limits_of(text: str, domain: str, item: str) -> list[Limit]:
+def limits_of(text: str, domain: str, item: str) -> list[LimitLine]:
     """PAM reads the type and the item in any letter case."""
     return [
-        Limit(at, each[1], each[3].lower(), each[5], each[6])
+        LimitLine(at, each[1], each[3].lower(), each[5], each[6])
         for at, each in enumerate(map(_LIMIT.match, Lines(text).as_read))
         if each and each[2] == domain and each[4].lower() == item
     ]
@@ -43,7 +43,7 @@ def with_new_limit(text: str, fields: tuple[str, str, str, str], comment: str) -
     return Lines(text).appended(["\t".join(fields) + _remark(comment)])
 
 
-def with_value(text: str, limits: list[Limit], value: str, comment: str) -> str:
+def with_value(text: str, limits: list[LimitLine], value: str, comment: str) -> str:
     return Lines(text).rewritten(
         {each.line: each.lead + value + (_remark(comment) or each.tail) for each in limits}
     )

@@ -107,7 +107,7 @@ class Lines:
         return self.bom + "".join(line for index, line in enumerate(self.whole) if index not in gone)
 
 
-class Place(Struct, frozen=True, kw_only=True):
+class Anchor(Struct, frozen=True, kw_only=True):
     """Where new lines go: `EOF`, `BOF`, or beside the last line that a pattern finds (else at the end)."""
 
     after: str | None = None
@@ -132,7 +132,7 @@ class Place(Struct, frozen=True, kw_only=True):
 
 
 def with_line(
-    text: str, line: str, wanted: re.Pattern[str] | None, place: Place, backrefs: bool = False
+    text: str, line: str, wanted: re.Pattern[str] | None, anchor: Anchor, backrefs: bool = False
 ) -> tuple[str, bool]:
     """Replaces the last line that `wanted` finds, or else adds `line` unless it is there.
 
@@ -140,14 +140,14 @@ def with_line(
     """
     file = Lines(text)
     if wanted and (found := file.matching(wanted)):
-        index = found[0 if place.first_match else -1]
+        index = found[0 if anchor.first_match else -1]
         match = wanted.search(file.seen_by(wanted)[index])
         parts = _parts(match.expand(line) if backrefs and match else line)
         there = any(file.holds_at(index - offset, parts) for offset in range(len(parts)))
         return text if there else file.splice(index, index + 1, parts), True
     if backrefs or file.starts_of(_parts(line)):
         return text, False
-    index = place.index(file)
+    index = anchor.index(file)
     return file.splice(index, index, _parts(line)), False
 
 
@@ -175,7 +175,7 @@ def with_block(
     text: str,
     block: str,
     markers: tuple[str, str],
-    place: Place,
+    anchor: Anchor,
     *,
     blank_before: bool = False,
     blank_after: bool = False,
@@ -185,7 +185,7 @@ def with_block(
     if found := _blocks(file, markers):
         start, end = found[-1].start, found[-1].stop
     else:
-        start = end = place.index(file)
+        start = end = anchor.index(file)
     parts = [markers[0], *_parts(block), markers[1]]
     if blank_before and start and file.plain[start - 1] != "\n":
         parts.insert(0, "")

@@ -17,7 +17,7 @@ _ARCHIVES = (".whl", ".zip", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".tar")
 _OPTION = re.compile(r"(-[rce]|--requirement|--constraint|--editable)[ \t=]*(.+)")
 
 
-class Distribution(Struct, frozen=True):
+class InstalledPackage(Struct, frozen=True):
     version: str
     requires: list[str]
     origin: str  # the URL that it was installed from, if not from an index
@@ -66,24 +66,24 @@ def has_option(arguments: str, *names: str) -> bool:
 
 
 class Environment(Struct, frozen=True):
-    distributions: Mapping[str, Distribution]
+    distributions: Mapping[str, InstalledPackage]
     markers: Mapping[str, str]
 
     @classmethod
     def of(cls, listing: Any) -> Environment:
         """Of two with one name, Python imports the first."""
-        found: dict[str, Distribution] = {
-            canonicalize_name(name): Distribution(*rest) for name, *rest in reversed(listing["found"])
+        found: dict[str, InstalledPackage] = {
+            canonicalize_name(name): InstalledPackage(*rest) for name, *rest in reversed(listing["found"])
         }
         return cls(found, dict(listing["markers"]))
 
-    def find(self, requirement: Requirement) -> Distribution | None:
+    def find(self, requirement: Requirement) -> InstalledPackage | None:
         return self.distributions.get(canonicalize_name(requirement.name))
 
     def came_from(self, url: str) -> bool:
         return _bare(url) in {_bare(each.origin) for each in self.distributions.values() if each.origin}
 
-    def copies_of(self, urls: Iterable[str]) -> list[Distribution]:
+    def copies_of(self, urls: Iterable[str]) -> list[InstalledPackage]:
         bare = set(map(_bare, urls))
         return [each for each in self.distributions.values() if each.record and _bare(each.origin) in bare]
 

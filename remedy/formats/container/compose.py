@@ -14,8 +14,8 @@ from remedy.formats.container import yaml_splices as yaml
 from remedy.formats.container.edits import (
     UNKNOWN,
     Ambiguous,
-    Entry,
     Splice,
+    StatedOption,
     Unusable,
     falls_away,
     line_at,
@@ -24,7 +24,7 @@ from remedy.formats.container.edits import (
     spliced,
     standing_for,
 )
-from remedy.formats.container.settings import Gpus, Limit, Mount, Option, Settings, parse_host
+from remedy.formats.container.settings import ContainerSettings, Gpus, Mount, Option, Ulimit, parse_host
 from remedy.formats.container.yaml_splices import Node
 
 _PATHS = {
@@ -55,7 +55,7 @@ _OF_OWN_NETWORK = {
 _INTERPOLATION = re.compile(r"\$(?:\$|\{(?:[^{}]|\{[^{}]*\})*+\}|\w+)")
 
 
-class Service(Struct, frozen=True):
+class ComposeService(Struct, frozen=True):
     text: str
     root: Node
     name: str
@@ -72,7 +72,7 @@ class Service(Struct, frozen=True):
 
 
 def with_settings(
-    text: str, name: str | None, wanted: Settings, default_runtime: str = "", override: str = ""
+    text: str, name: str | None, wanted: ContainerSettings, default_runtime: str = "", override: str = ""
 ) -> str:
     """`override` is the text of the file that compose lays over this one by itself."""
     refuse_unreadable(text)
@@ -95,7 +95,7 @@ def with_settings(
     return service.text
 
 
-def _overrides(text: str, name: str) -> list[Entry]:
+def _overrides(text: str, name: str) -> list[StatedOption]:
     if not re.search(r"^[ \t]*[^#\s]", text, re.M):
         return []
     try:
@@ -106,7 +106,7 @@ def _overrides(text: str, name: str) -> list[Entry]:
     return _entries(service) if service else []
 
 
-def _about_the_original(error: Ambiguous, service: Service, lacking: Settings) -> Ambiguous:
+def _about_the_original(error: Ambiguous, service: ComposeService, lacking: ContainerSettings) -> Ambiguous:
     """Edits made on the way have moved the lines, so the doubt is sought again in the file as it is."""
     missing = list(lacking.options())
     try:
@@ -127,7 +127,7 @@ def _about_the_original(error: Ambiguous, service: Service, lacking: Settings) -
     return error
 
 
-def _service(text: str, name: str | None) -> Service:
+def _service(text: str, name: str | None) -> ComposeService:
     root = yaml.parse(text)
     services = found.table if (found := root.at("services")) else {}
     if not services:
@@ -139,7 +139,7 @@ def _service(text: str, name: str | None) -> Service:
         raise Unusable(f"has no service {name}{suggestion(name, services)}")
     if services[name].real.kind != "table":
         raise Unusable(f"the service {name} is not a mapping", line_at(text, services[name].start))
-    return Service(text, root, name, services[name])
+    return ComposeService(text, root, name, services[name])
 
 
 def _said(node: Node | None) -> str:
@@ -148,8 +148,8 @@ def _said(node: Node | None) -> str:
     return _INTERPOLATION.sub(lambda found: known.get(found[0], UNKNOWN), node.text) if node else ""
 
 
-def _entries(service: Node) -> list[Entry]:
-    return [Entry(flag, value, node.start, node) for flag, value, node in _said_by(service)]
+def _entries(service: Node) -> list[StatedOption]:
+    return [StatedOption(flag, value, node.start, node) for flag, value, node in _said_by(service)]
 
 
 def _said_by(service: Node) -> Iterator[tuple[str, str, Node]]:
@@ -206,7 +206,7 @@ def _addition(option: Option, into: Node | None) -> Any:
     if option.flag in _SCALARS:
         return option.flag == "--privileged" or value
     if option.flag == "--ulimit":
-        limit = Limit.parse(value.partition("=")[2])
+        limit = Ulimit.parse(value.partition("=")[2])
         return {option.key: limit.soft if limit.soft == limit.hard else asdict(limit)}
     if option.flag == "--gpus":
         gpus = Gpus.parse(value)
@@ -224,7 +224,7 @@ def _nested(path: tuple[str, ...], value: Any) -> Any:
     return {path[0]: _nested(path[1:], value)} if path else value
 
 
-def _splices(service: Service, option: Option) -> list[Splice]:
+def _splices(service: ComposeService, option: Option) -> list[Splice]:
     text, path = service.text, _PATHS[option.flag]
     _refuse_entanglement(service)
     entry = standing_for(option, _entries(service.node), text)
@@ -250,7 +250,7 @@ def _splices(service: Service, option: Option) -> list[Splice]:
     raise service.doubt(f"another key already sets this {option.flag}", entry.source)
 
 
-def _within(service: Service, node: Node, option: Option, entry: Entry | None) -> Splice:
+def _within(service: ComposeService, node: Node, option: Option, entry: StatedOption | None) -> Splice:
     text, addition = service.text, _addition(option, node)
     if option.flag in _SCALARS:
         return yaml.replaced(text, node, addition)
@@ -273,7 +273,7 @@ def _within(service: Service, node: Node, option: Option, entry: Entry | None) -
     return yaml.replaced(text, old, new)
 
 
-def _removal(service: Service, entry: Entry) -> Splice:
+def _removal(service: ComposeService, entry: StatedOption) -> Splice:
     for key, value in service.node.own.items():
         if entry.source is value or (key != "<<" and entry.source in value.children):
             _refuse_sharing(service, value, key)
@@ -284,7 +284,9 @@ def _removal(service: Service, entry: Entry) -> Splice:
     raise service.doubt(f"{service.name} inherits a {entry.flag} that must go", entry.source)
 
 
-def _overriding(service: Service, inherited: Node, addition: Any, entry: Entry | None, is_last: bool) -> Any:
+def _overriding(
+    service: ComposeService, inherited: Node, addition: Any, entry: StatedOption | None, is_last: bool
+) -> Any:
     """A key of the service's own hides the merged one whole, so it must repeat what that one says."""
     kept = yaml.copy_of(inherited, service.text)
     is_plain_entry = entry is None or (entry.source.real.kind == "scalar" and entry.source in inherited.items)
@@ -299,12 +301,12 @@ def _overriding(service: Service, inherited: Node, addition: Any, entry: Entry |
     raise service.doubt(f"{service.name} inherits this from an anchor that others may share", inherited)
 
 
-def _refuse_sharing(service: Service, node: Node, what: str) -> None:
+def _refuse_sharing(service: ComposeService, node: Node, what: str) -> None:
     if node.alias_of or node.is_shared:
         raise service.doubt(f"{what} is shared through an anchor, so an edit would reach others too", node)
 
 
-def _refuse_entanglement(service: Service) -> None:
+def _refuse_entanglement(service: ComposeService) -> None:
     services = service.root.table["services"]
     for node in (services, service.node):
         _refuse_sharing(service, node, service.name)
@@ -318,7 +320,7 @@ def _refuse_entanglement(service: Service) -> None:
             raise service.doubt(f"{name} extends {service.name}, so an edit would reach it too", base)
 
 
-def _with_volume_declared(service: Service, option: Option) -> Service:
+def _with_volume_declared(service: ComposeService, option: Option) -> ComposeService:
     """A named volume must be declared, and under its own name, or compose puts the project's in front."""
     name = Mount.parse(option.value).source if option.flag == "--volume" else "/"
     if name.startswith("/") or service.root.at("volumes", name):

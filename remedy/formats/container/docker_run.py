@@ -14,8 +14,8 @@ from msgspec.structs import replace
 from remedy.formats.container.edits import (
     UNKNOWN,
     Ambiguous,
-    Entry,
     Splice,
+    StatedOption,
     Unusable,
     falls_away,
     line_at,
@@ -24,7 +24,7 @@ from remedy.formats.container.edits import (
     spliced,
     standing_for,
 )
-from remedy.formats.container.settings import Mount, Option, Settings
+from remedy.formats.container.settings import ContainerSettings, Mount, Option
 from remedy.formats.shell.constants import Argument, Constants
 from remedy.formats.shell.words import ShellSyntaxError, Word, commands_of
 
@@ -48,7 +48,7 @@ _MENTION = re.compile(
 _CONTINUATION = re.compile(r"([ \t]*\\\r?\n)([ \t]*)")
 
 
-class Written(Struct, frozen=True):
+class Spelling(Struct, frozen=True):
     """How an option stands in the script."""
 
     flag: str
@@ -56,9 +56,9 @@ class Written(Struct, frozen=True):
     arguments: Sequence[Argument]
 
 
-class Run(Struct):
+class DockerRun(Struct):
     verb: Word
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[StatedOption] = field(default_factory=list)
     boundaries: list[int] = field(default_factory=list)  # where another option may follow
     doubt: Ambiguous | None = None
 
@@ -67,7 +67,7 @@ class Run(Struct):
         return next((entry.value for entry in self.entries if entry.flag == "--name"), "")
 
 
-def with_settings(text: str, name: str | None, wanted: Settings, default_runtime: str = "") -> str:
+def with_settings(text: str, name: str | None, wanted: ContainerSettings, default_runtime: str = "") -> str:
     """`name` picks among several runs by their --name."""
     refuse_unreadable(text)
     missing = list(wanted.options())
@@ -98,7 +98,7 @@ def names_run(text: str) -> list[str | None]:
         return [*re.findall(r"--name[= ]+([\w.-]+)", text)] if _MENTION.search(text) else []
 
 
-def _runs_called(text: str, name: str | None) -> list[Run]:
+def _runs_called(text: str, name: str | None) -> list[DockerRun]:
     try:
         commands = commands_of(text)
     except ShellSyntaxError as error:
@@ -122,7 +122,7 @@ def _runs_called(text: str, name: str | None) -> list[Run]:
     return chosen
 
 
-def _run_in(text: str, arguments: Sequence[Argument]) -> Run | None:
+def _run_in(text: str, arguments: Sequence[Argument]) -> DockerRun | None:
     values = [argument.value for argument in arguments]
     at = next((i for i, value in enumerate(values) if value in ("run", "create")), 0)
     engine = next((i for i in range(at) if _is_engine(text, arguments[i])), None)
@@ -133,9 +133,9 @@ def _run_in(text: str, arguments: Sequence[Argument]) -> Run | None:
         is_prefix = i < engine and (_PREFIX.fullmatch(values[i]) or values[i] == UNKNOWN)
         if not (is_prefix or (i > 0 and is_option) or values[i] == "container") or values[i] == "compose":
             return None
-    run = Run(arguments[at].word)
+    run = DockerRun(arguments[at].word)
     if posixpath.basename(values[engine]) == "nvidia-docker":
-        run.entries.append(Entry("--runtime", "nvidia", run.verb.start))
+        run.entries.append(StatedOption("--runtime", "nvidia", run.verb.start))
     _read_options(text, run, arguments[at:])
     return run
 
@@ -146,7 +146,7 @@ def _is_engine(text: str, argument: Argument) -> bool:
     return posixpath.basename(argument.value) in _ENGINES and "=" not in argument.value
 
 
-def _read_options(text: str, run: Run, arguments: Sequence[Argument]) -> None:
+def _read_options(text: str, run: DockerRun, arguments: Sequence[Argument]) -> None:
     at = 1
     while at < len(arguments):
         argument = arguments[at]
@@ -162,7 +162,7 @@ def _read_options(text: str, run: Run, arguments: Sequence[Argument]) -> None:
             continue
         flag, value = _split_option(argument.value)
         taken = arguments[at : at + 1 + (value is None)]
-        source = Written(flag, len(taken) < 2, taken)
+        source = Spelling(flag, len(taken) < 2, taken)
         run.entries.append(_entry(flag, taken[-1].value if value is None else value, source))
         at += len(taken)
     else:
@@ -183,7 +183,7 @@ def _split_option(word: str) -> tuple[str, str | None]:
     return _SHORT.get(rest[0], f"-{rest[0]}"), rest[1:].removeprefix("=") or None
 
 
-def _entry(flag: str, value: str, source: Written) -> Entry:
+def _entry(flag: str, value: str, source: Spelling) -> StatedOption:
     position = source.arguments[0].word.start
     if flag == "--env" and "=" not in value:
         value += f"={UNKNOWN}"  # taken from the launcher's environment
@@ -196,7 +196,7 @@ def _entry(flag: str, value: str, source: Written) -> Entry:
         read_only = fields.get("readonly", fields.get("ro", "false")) not in ("false", "0")
         options = filter(None, ("ro" * read_only, fields.get("bind-propagation")))
         flag, value = "--volume", str(Mount(origin, target, tuple(options)))
-    return Entry(flag, value, position, source)
+    return StatedOption(flag, value, position, source)
 
 
 def _is_image(text: str, argument: Argument, following: Sequence[Argument]) -> bool:
@@ -208,7 +208,7 @@ def _is_image(text: str, argument: Argument, following: Sequence[Argument]) -> b
     return "@" not in written and (not following or not (argument.may_split or following[0].value[:1] == "-"))
 
 
-def _removals(text: str, run: Run, added: Settings) -> Iterator[Splice]:
+def _removals(text: str, run: DockerRun, added: ContainerSettings) -> Iterator[Splice]:
     if run.doubt:
         raise run.doubt
     for entry in run.entries:
@@ -229,14 +229,14 @@ def _gap_before(text: str, at: int) -> int:
     return at
 
 
-def _splices(text: str, run: Run, missing: Sequence[Option]) -> Iterator[Splice]:
+def _splices(text: str, run: DockerRun, missing: Sequence[Option]) -> Iterator[Splice]:
     added = []
     for option in missing:
         entry = standing_for(option, run.entries, text)
         if entry is None:
             added.append(_spelt(option, run))
             continue
-        written: Written = entry.source
+        written: Spelling = entry.source
         first, last = written.arguments[0], written.arguments[-1]
         if not all(argument.is_literal for argument in written.arguments):
             raise Ambiguous(f"a variable sets this {option.flag}", line_at(text, entry.position))
@@ -258,7 +258,7 @@ def _splices(text: str, run: Run, missing: Sequence[Option]) -> Iterator[Splice]
         yield Splice(run.boundaries[-1], run.boundaries[-1], "".join(f" {each}" for each in added))
 
 
-def _spelt(option: Option, run: Run) -> str:
+def _spelt(option: Option, run: DockerRun) -> str:
     """In the manner of the script's other options of that kind."""
     if option.flag == "--privileged":
         return option.flag

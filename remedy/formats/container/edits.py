@@ -13,12 +13,12 @@ from remedy.formats.config.lines import flaw_of
 from remedy.formats.container.inspect import CDI_GPU
 from remedy.formats.container.settings import (
     NO_GPUS,
+    ContainerSettings,
     Device,
     Gpus,
-    Limit,
     Mount,
     Option,
-    Settings,
+    Ulimit,
     capability,
     clean_path,
     parse_host,
@@ -50,7 +50,7 @@ class Ambiguous(_NoEdit):
     edit: Sequence[str] = ()  # what a person should add
 
 
-class Entry(Struct, frozen=True):
+class StatedOption(Struct, frozen=True):
     """One thing that a file says, in the words of `docker run`."""
 
     flag: str
@@ -84,7 +84,7 @@ def refuse_unreadable(text: str) -> None:
         raise Unusable(f"larger than the limit of {MAX_CHARACTERS >> 20} MiB")
 
 
-def settings_of(entries: Iterable[Entry], default_runtime: str) -> Settings:
+def settings_of(entries: Iterable[StatedOption], default_runtime: str) -> ContainerSettings:
     tables: dict[str, Any] = {name: {} for name in ("devices", "mounts", "ulimits", "env", "hosts")}
     single: dict[str, Any] = {"runtime": default_runtime, "gpus": NO_GPUS}
     for entry in entries:
@@ -99,7 +99,7 @@ def settings_of(entries: Iterable[Entry], default_runtime: str) -> Settings:
             elif flag == "--volume":
                 tables["mounts"][Mount.parse(value).target] = Mount.parse(value)
             elif flag == "--ulimit":
-                tables["ulimits"][name] = Limit.parse(rest)
+                tables["ulimits"][name] = Ulimit.parse(rest)
             elif flag == "--env":
                 tables["env"][name] = rest
             elif flag == "--add-host":
@@ -115,10 +115,10 @@ def settings_of(entries: Iterable[Entry], default_runtime: str) -> Settings:
                 single[key] = single.get(key, frozenset()) | {capability(value)}
             elif flag in ("--ipc", "--runtime", "--network", "--workdir"):
                 single[flag[2:]] = clean_path(value)
-    return Settings(**tables, **single)
+    return ContainerSettings(**tables, **single)
 
 
-def falls_away(entry: Entry, added: Settings) -> bool:
+def falls_away(entry: StatedOption, added: ContainerSettings) -> bool:
     """Whether it cannot stay beside what is added."""
     if entry.flag == "--sysctl":
         return added.excludes_sysctl(entry.value)
@@ -127,7 +127,7 @@ def falls_away(entry: Entry, added: Settings) -> bool:
     return added.network == "host" and entry.flag in _OF_OWN_NETWORK
 
 
-def standing_for(option: Option, entries: Sequence[Entry], text: str) -> Entry | None:
+def standing_for(option: Option, entries: Sequence[StatedOption], text: str) -> StatedOption | None:
     """The entry that `option` must replace, if any. Ambiguous where a variable may already say it."""
     if option.flag == "--cap-add":
         return None  # saying one twice does no harm
@@ -135,7 +135,9 @@ def standing_for(option: Option, entries: Sequence[Entry], text: str) -> Entry |
     for entry in entries:
         if entry.flag == "--network" and option.flag == "--add-host" and ":" in entry.value:
             raise Ambiguous("it takes its /etc/hosts from another container", line_at(text, entry.position))
-        if entry.flag != option.flag or not _may_be(_key(entry), _key(Entry(option.flag, option.value, 0))):
+        if entry.flag != option.flag or not _may_be(
+            _key(entry), _key(StatedOption(option.flag, option.value, 0))
+        ):
             continue
         if UNKNOWN in entry.value:
             raise Ambiguous(f"a variable may already set this {option.flag}", line_at(text, entry.position))
@@ -146,7 +148,7 @@ def standing_for(option: Option, entries: Sequence[Entry], text: str) -> Entry |
     return rivals[0] if rivals else None
 
 
-def _key(entry: Entry) -> str:
+def _key(entry: StatedOption) -> str:
     if entry.flag == "--device":
         return Device.parse(entry.value).target
     if entry.flag == "--volume":

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 
 from msgspec import Struct
 
-from remedy.formats.config.hosts_file import Table, is_localhost, with_table
+from remedy.formats.config.hosts_file import WantedNames, is_localhost, with_names
 from remedy.formats.container.inspect import Container
 
 _IPV6_NAMES = {"ip6-localnet", "ip6-mcastprefix", "ip6-allnodes", "ip6-allrouters"}
@@ -22,8 +22,8 @@ class HandMade(Struct, frozen=True):
 
 
 def without_names(text: str, names: Collection[str]) -> str:
-    table = Table((), absent=(name for name in names if name.isascii()))
-    return with_table(text.encode(errors="surrogateescape"), table).decode(errors="surrogateescape")
+    goal = WantedNames((), absent=(name for name in names if name.isascii()))
+    return with_names(text.encode(errors="surrogateescape"), goal).decode(errors="surrogateescape")
 
 
 def entries_of(text: str) -> set[tuple[str, str]]:

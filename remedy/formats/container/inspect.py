@@ -9,11 +9,11 @@ from typing import Any
 
 from remedy.formats.container.settings import (
     NO_GPUS,
+    ContainerSettings,
     Device,
     Gpus,
-    Limit,
     Mount,
-    Settings,
+    Ulimit,
     capability,
     clean_path,
     parse_host,
@@ -97,19 +97,19 @@ class Container:
         return list(self.host_config.get(key) or ())
 
     @cached_property
-    def settings(self) -> Settings:
+    def settings(self) -> ContainerSettings:
         devices = [device_of(entry) for entry in self.listed("Devices")]
         mounts = [Mount("", clean_path(path)) for path in self.host_config.get("Tmpfs") or ()]
         mounts += sorted(map(_mount_of, self.mounts), key=lambda mount: mount.target)
         gpus = NO_GPUS
         for request in self.listed("DeviceRequests"):
             gpus = gpus.joined(gpus_of(request))
-        return Settings(
+        return ContainerSettings(
             devices={device.target: device for device in devices},
             mounts={mount.target: mount for mount in mounts},
             shm_size=self.host_config.get("ShmSize") or 0,
             ulimits={
-                entry["Name"].lower().removeprefix("rlimit_"): Limit(
+                entry["Name"].lower().removeprefix("rlimit_"): Ulimit(
                     _limit(entry["Soft"]), _limit(entry["Hard"])
                 )
                 for entry in self.listed("Ulimits")

@@ -91,12 +91,12 @@ class Mount(Struct, frozen=True):
         return ":".join(filter(None, (self.source, self.target, ",".join(self.options))))
 
 
-class Limit(Struct, frozen=True):
+class Ulimit(Struct, frozen=True):
     soft: int
     hard: int
 
     @classmethod
-    def parse(cls, text: str) -> Limit:
+    def parse(cls, text: str) -> Ulimit:
         words = [word.strip().lower() for word in text.split(":")]
         if len(words) > 2 or not all(re.fullmatch(r"-1|unlimited|[0-9]{1,18}", word) for word in words):
             raise ValueError(f"'{text}' is not a number, -1, unlimited or SOFT:HARD")
@@ -190,11 +190,11 @@ class Option(Struct, frozen=True):
         return self.flag if self.flag == "--privileged" else f"{self.flag} {self.value}"
 
 
-class Settings(Struct, frozen=True, kw_only=True):
+class ContainerSettings(Struct, frozen=True, kw_only=True):
     devices: Mapping[str, Device] = field(default_factory=dict)  # by the path inside
     mounts: Mapping[str, Mount] = field(default_factory=dict)  # by the path inside
     shm_size: int = 0
-    ulimits: Mapping[str, Limit] = field(default_factory=dict)
+    ulimits: Mapping[str, Ulimit] = field(default_factory=dict)
     env: Mapping[str, str] = field(default_factory=dict)
     hosts: Mapping[HostName, str] = field(default_factory=dict)
     gpus: Gpus = NO_GPUS
@@ -228,7 +228,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     def __bool__(self) -> bool:
         return any(True for _ in self.options())
 
-    def plus(self, more: Settings) -> Settings:
+    def plus(self, more: ContainerSettings) -> ContainerSettings:
         return replace(
             self,
             devices={**self.devices, **more.devices},
@@ -246,20 +246,20 @@ class Settings(Struct, frozen=True, kw_only=True):
             workdir=more.workdir or self.workdir,
         )
 
-    def lacking(self, wanted: Settings) -> Settings:
+    def lacking(self, wanted: ContainerSettings) -> ContainerSettings:
         """What must be added, or put in place of what is there, for `wanted` to hold."""
         # A wanted variable, privilege or GPU may itself bring devices along.
-        then = self.plus(Settings(env=wanted.env, privileged=wanted.privileged, ipc=wanted.ipc))
+        then = self.plus(ContainerSettings(env=wanted.env, privileged=wanted.privileged, ipc=wanted.ipc))
         gpus = NO_GPUS if then.visible_gpus.covers(wanted.gpus) else then.visible_gpus.joined(wanted.gpus)
-        then = then.plus(Settings(gpus=gpus))
+        then = then.plus(ContainerSettings(gpus=gpus))
         mounts = {}
         # Outer ones first: each may give, or take away, those below it.
         for path, mount in sorted(wanted.mounts.items(), key=lambda entry: entry[0].count("/")):
             if not then.has_mount(mount):
                 mounts[path] = mount.over(self.mounts.get(path))
-                then = then.plus(Settings(mounts={path: mounts[path]}))
+                then = then.plus(ContainerSettings(mounts={path: mounts[path]}))
         small = then.owns_shm and (self.shm_size or DEFAULT_SHM) < wanted.shm_size
-        return Settings(
+        return ContainerSettings(
             devices=then._lacking_devices(wanted.devices.values()),
             mounts={path: mounts[path] for path in wanted.mounts if path in mounts},
             shm_size=wanted.shm_size if small else 0,
@@ -278,7 +278,7 @@ class Settings(Struct, frozen=True, kw_only=True):
         lacking: dict[str, Device] = {}
         pending = list(wanted)
         for device in pending:
-            then = self.plus(Settings(devices=lacking))
+            then = self.plus(ContainerSettings(devices=lacking))
             if then.has_device(device):
                 continue
             place = then.place_of(device)

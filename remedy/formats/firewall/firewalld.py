@@ -54,10 +54,10 @@ class RichRule(Struct, frozen=True):
         return f"<{head}>{source and f'<source {source}/>'}<port {rest}/><accept/></rule>"
 
 
-Entry = tuple[str, RichRule]  # with its tag
+ListedRule = tuple[str, RichRule]  # with its tag
 
 
-def entries_of(openings: Openings) -> list[Entry]:
+def entries_of(openings: Openings) -> list[ListedRule]:
     return [
         (opening.tag, RichRule(opening.protocol, word, source, LATE in opening.tag))
         for opening in openings.unplaced()
@@ -67,18 +67,18 @@ def entries_of(openings: Openings) -> list[Entry]:
     ]
 
 
-def openings_of(entries: Iterable[Entry]) -> Openings:
+def openings_of(entries: Iterable[ListedRule]) -> Openings:
     return Openings.of(Opening(0, tag, rule.protocol, Region((rule.box,))) for tag, rule in entries)
 
 
-def parse_list(text: str) -> list[Entry]:
+def parse_list(text: str) -> list[ListedRule]:
     return [
         (tag, RichRule(protocol, spans, source, LATE in tag))
         for tag, protocol, spans, source in _LISTED.findall(text)
     ]
 
 
-def list_text(entries: Iterable[Entry]) -> str:
+def list_text(entries: Iterable[ListedRule]) -> str:
     lines = "".join(
         f"{tag} {rule.protocol} {rule.ports} {rule.source}\n" for tag, rule in dict.fromkeys(entries)
     )

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from remedy.formats.firewall.regions import Box, outside
 from remedy.formats.firewall.routes import Way
-from remedy.formats.firewall.rules import Forward, Packet, Rule, Table
+from remedy.formats.firewall.rules import Forward, Packet, Rule, RuleTable
 from remedy.formats.firewall.spans import Spans, addresses
 from remedy.formats.firewall.walk import Traffic, walk
 
@@ -16,7 +16,9 @@ from remedy.formats.firewall.walk import Traffic, walk
 _KUBERNETES = ("KUBE-", "CNI-")
 
 
-def arrivals(packet: Packet, boxes: Sequence[Box], tables: Sequence[Table], ways: Sequence[Way]) -> Traffic:
+def arrivals(
+    packet: Packet, boxes: Sequence[Box], tables: Sequence[RuleTable], ways: Sequence[Way]
+) -> Traffic:
     """The first packets of these connections: to the node itself, and before and after each translation."""
     found: list[tuple[Packet, Sequence[Box]]] = []
     for rule, hit, sure in _translations(packet, boxes, tables):
@@ -30,7 +32,7 @@ def arrivals(packet: Packet, boxes: Sequence[Box], tables: Sequence[Table], ways
     return [(packet, boxes), *found] if boxes else found
 
 
-def redirected_to(traffic: Traffic, tables: Sequence[Table], ways: Sequence[Way]) -> Spans:
+def redirected_to(traffic: Traffic, tables: Sequence[RuleTable], ways: Sequence[Way]) -> Spans:
     """The node's own ports to which NAT leads some of this traffic."""
     return Spans.of(
         (rule.to_port, rule.to_port + 1)
@@ -48,7 +50,7 @@ def _way_on(rule: Rule, ways: Sequence[Way]) -> Way | None:
 
 
 def _translations(
-    packet: Packet, boxes: Sequence[Box], tables: Sequence[Table]
+    packet: Packet, boxes: Sequence[Box], tables: Sequence[RuleTable]
 ) -> Iterator[tuple[Rule, Sequence[Box], bool]]:
     for table in tables if packet.interface != "lo" else ():
         for hook in (hook for hook in table.hooks if hook.kind == "nat" and packet.local & table.peers):

@@ -19,7 +19,7 @@ from remedy.formats.firewall.rules import (
     Hook,
     HookKind,
     Rule,
-    Table,
+    RuleTable,
     Test,
     alters,
     called,
@@ -79,7 +79,7 @@ _ACTIONS: dict[str, tuple[Action, str]] = {
 }
 
 
-def parse(text: str, family: int, sets: Mapping[str, Spans] | None = None) -> dict[str, Table]:
+def parse(text: str, family: int, sets: Mapping[str, Spans] | None = None) -> dict[str, RuleTable]:
     """The tables that can drop a packet or send it on. A rule's key is the number of its line, from 0."""
     tables = {}
     name = ""
@@ -106,7 +106,7 @@ def parse(text: str, family: int, sets: Mapping[str, Spans] | None = None) -> di
                 for chain, kind in (_NAT_HOOKS if name == "nat" else HOOKS).items()
                 if chain in chains
             ]
-            tables[name] = Table(FAMILIES[family], dict(chains), hooks, alters(chains))
+            tables[name] = RuleTable(FAMILIES[family], dict(chains), hooks, alters(chains))
             name = ""
     return tables
 

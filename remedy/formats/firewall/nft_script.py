@@ -71,7 +71,7 @@ class _Own(Struct, frozen=True):
     opening: Opening
 
 
-class Script:
+class NftScript:
     """`within` is the block that the file is included in."""
 
     def __init__(self, text: str, within: Where = ()) -> None:
@@ -146,7 +146,7 @@ class Script:
         for late in (True, False):
             chosen = (opening for opening in openings if (opening.kind == ANY) == late)
             if rules := [rule for opening in chosen for rule in statements(opening, where[0])]:
-                text = Script(text, self._within)._adding(where, rules, local if late else None)
+                text = NftScript(text, self._within)._adding(where, rules, local if late else None)
         return text
 
     def _behind_bans(self, at: int, local: Spans) -> int:

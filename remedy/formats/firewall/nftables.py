@@ -17,7 +17,7 @@ from remedy.formats.firewall.rules import (
     HookKind,
     Packet,
     Rule,
-    Table,
+    RuleTable,
     Test,
     alters,
     called,
@@ -53,7 +53,7 @@ def _hook_kind(chain: dict[str, Any]) -> HookKind | None:
     return _HOOKS.get(chain.get("hook", ""))
 
 
-def parse(listing: str) -> Table:
+def parse(listing: str) -> RuleTable:
     """A rule's key is its handle. One with a verdict map or a concatenation becomes several."""
     entries = defaultdict(list)
     for entry in json.loads(listing)["nftables"]:
@@ -74,7 +74,7 @@ def parse(listing: str) -> Table:
         for chain in entries["chain"]
         if (kind := _hook_kind(chain))
     ]
-    return Table(FAMILY_PEERS[table["family"]], chains, hooks, alters(chains))
+    return RuleTable(FAMILY_PEERS[table["family"]], chains, hooks, alters(chains))
 
 
 def is_native(listing: str) -> bool:

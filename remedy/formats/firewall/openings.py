@@ -116,7 +116,7 @@ class Chain(Struct, frozen=True):
             rules[opening.at : opening.at] = opening.rules()
         return rules
 
-    def place_in(self, name: str, walk: Walk) -> int:
+    def index_in(self, name: str, walk: Walk) -> int:
         """The last place at which a rule still wins, so that established traffic seldom has to pass it."""
         if name not in walk.obstacles:
             return len(self.others)

@@ -123,7 +123,7 @@ class Hook(Struct, frozen=True):
         return self.kind == "prerouting" or not packet.diverted
 
 
-class Table(Struct, frozen=True, eq=False):
+class RuleTable(Struct, frozen=True, eq=False):
     peers: Spans  # the address families that it sees
     chains: Mapping[str, Sequence[Rule]] = field(default_factory=dict)
     hooks: Sequence[Hook] = ()

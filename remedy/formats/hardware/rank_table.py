@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 
-class Device(Struct, frozen=True):
+class RankDevice(Struct, frozen=True):
     number: int
     address: str | None
     super_id: str | None = None
@@ -17,7 +17,7 @@ class Device(Struct, frozen=True):
 class Server(Struct, frozen=True):
     id: str
     address: str | None
-    devices: Sequence[Device]
+    devices: Sequence[RankDevice]
     super_pod: str | None = None
 
 

@@ -20,15 +20,15 @@ _ALIKE = ("device_id", "device_ip")  # neither is a misspelling of the other
 _HINTED = 20  # misspelt keys are looked for in the first faults only
 
 
-class Fault(Struct, frozen=True):
+class RankTableFault(Struct, frozen=True):
     line: int
     message: str
 
 
-class Verdict(Struct, frozen=True):
+class RankTableVerdict(Struct, frozen=True):
     form: str | None
     ranks: int
-    faults: list[Fault]
+    faults: list[RankTableFault]
 
 
 def address_fault(text: str) -> str | None:
@@ -42,25 +42,25 @@ def address_fault(text: str) -> str | None:
     return "is no address of one device" if unusable else None
 
 
-def check_table(text: str) -> Verdict:
+def check_table(text: str) -> RankTableVerdict:
     try:
         table = parse_json(text)
     except json.JSONDecodeError as error:
-        fault = _trailing_comma(error) or Fault(error.lineno, f"not JSON: {_syntax_fault(error)}")
-        return Verdict(None, 0, [fault])
+        fault = _trailing_comma(error) or RankTableFault(error.lineno, f"not JSON: {_syntax_fault(error)}")
+        return RankTableVerdict(None, 0, [fault])
     if not isinstance(table, Placed):
-        return Verdict(None, 0, [Fault(1, "a rank table is one JSON object")])
+        return RankTableVerdict(None, 0, [RankTableFault(1, "a rank table is one JSON object")])
     check = _Check()
     form = check.table(table)
-    return Verdict(form, check.ranks, sorted(check.faults, key=lambda fault: fault.line))
+    return RankTableVerdict(form, check.ranks, sorted(check.faults, key=lambda fault: fault.line))
 
 
-def _trailing_comma(error: json.JSONDecodeError) -> Fault | None:
+def _trailing_comma(error: json.JSONDecodeError) -> RankTableFault | None:
     """Python 3.13 points at the comma, and older ones at the bracket."""
     before, comma, after = error.doc[: error.pos + 1].rpartition(",")
     bracket = (after + error.doc[error.pos + 1 :]).lstrip()[:1]
     if comma and bracket in ("}", "]") and after.strip() in ("", bracket):
-        return Fault(before.count("\n") + 1, f"not JSON: a comma before '{bracket}'")
+        return RankTableFault(before.count("\n") + 1, f"not JSON: a comma before '{bracket}'")
     return None
 
 
@@ -87,7 +87,7 @@ class _Check:
     """Each method notes the faults of one field or entry, and gives its value where that can be used."""
 
     def __init__(self) -> None:
-        self.faults: list[Fault] = []
+        self.faults: list[RankTableFault] = []
         self.ranks = 0
         self._quoted = True  # whether numbers are spelt as strings
         self._first_lines: dict[Hashable, int] = {}
@@ -96,7 +96,7 @@ class _Check:
         self._numbered: list[tuple[int, Placed]] = []
 
     def note(self, entry: Placed, key: str, message: str) -> None:
-        self.faults.append(Fault(entry.lines.get(key, entry.line), message))
+        self.faults.append(RankTableFault(entry.lines.get(key, entry.line), message))
 
     def wrong(self, entry: Placed, key: str, why: str) -> None:
         self.note(entry, key, f"{key} {_shown(entry[key])} {why}")
@@ -148,7 +148,7 @@ class _Check:
         return found
 
     def keys_once(self, entry: Placed) -> None:
-        self.faults += [Fault(line, f"{key[:80]} is given twice") for key, line in entry.repeated]
+        self.faults += [RankTableFault(line, f"{key[:80]} is given twice") for key, line in entry.repeated]
 
     def unique(self, entry: Placed, key: str, value: object, within: Hashable = None) -> None:
         if value is None:

@@ -38,7 +38,7 @@ class Variable(Struct, frozen=True):
     value: Value
 
 
-class Settings(Struct, frozen=True):
+class ShellSettings(Struct, frozen=True):
     variables: tuple[Variable, ...] = ()
     scripts: tuple[Script, ...] = ()
 
@@ -46,7 +46,7 @@ class Settings(Struct, frozen=True):
     def values(self) -> dict[str, Value]:
         return {each.name: each.value for each in self.variables}
 
-    def plus(self, more: Settings) -> Settings:
+    def plus(self, more: ShellSettings) -> ShellSettings:
         """What is already as `more` wants it keeps its place."""
         values = self.values
         for name, value in more.values.items():
@@ -55,11 +55,11 @@ class Settings(Struct, frozen=True):
             values[name] = _merged(old[::-1], value[::-1])[::-1] if both_lists else value  # type: ignore[index]
         scripts = {script.path: script for script in (*self.scripts, *more.scripts)}
         order = _merged([each.path for each in self.scripts], [each.path for each in more.scripts])
-        return Settings(tuple(starmap(Variable, values.items())), tuple(scripts[path] for path in order))
+        return ShellSettings(tuple(starmap(Variable, values.items())), tuple(scripts[path] for path in order))
 
-    def less(self, names: Sequence[str]) -> Settings:
+    def less(self, names: Sequence[str]) -> ShellSettings:
         """Without these variables and scripts."""
-        return Settings(
+        return ShellSettings(
             tuple(each for each in self.variables if each.name not in names),
             tuple(each for each in self.scripts if each.path not in names),
         )
@@ -77,7 +77,7 @@ def _merged(old: Sequence[str], wanted: Sequence[str]) -> tuple[str, ...]:
 
 
 @lru_cache(maxsize=64)
-def render(settings: Settings, memory: str, *, outvotes: bool = True) -> str:
+def render(settings: ShellSettings, memory: str, *, outvotes: bool = True) -> str:
     """`memory` starts the names of the shell variables in which a shell remembers what the file did.
 
     Unless it `outvotes`, a file of plain variables only fills in those that are not set, with far less code.
@@ -127,10 +127,10 @@ def _quoted(text: str) -> str:
 
 
 @lru_cache(maxsize=64)
-def parse(text: str) -> Settings:
+def parse(text: str) -> ShellSettings:
     """Raises ValueError, which says what is wrong with the file."""
     if not text.strip():
-        return Settings()
+        return ShellSettings()
     if text.partition("\n")[0].endswith("\r"):
         text = text.replace("\r\n", "\n")
     header = _HEADER.match(text.removeprefix("\ufeff"))
@@ -151,7 +151,7 @@ def parse(text: str) -> Settings:
                 scripts.append(Script(path, tuple(arguments), int(timeout)))
             case _:
                 raise ValueError(f"was edited by hand at line {line}: take that line out")
-    return Settings(tuple(variables), tuple(scripts))
+    return ShellSettings(tuple(variables), tuple(scripts))
 
 
 def _commands(text: str) -> Iterator[tuple[int, list[str]]]:

@@ -19,7 +19,7 @@ _WORD = re.compile(r"""(?:'[^']*'?|\\.|[^\s'\\])+""")
 Effect = Literal["sets", "unsets", "locks"]
 
 
-class Step(Struct, frozen=True):
+class TracedCommand(Struct, frozen=True):
     """One command that ran."""
 
     file: str
@@ -48,7 +48,7 @@ class Step(Struct, frozen=True):
         return "sets" if "=" in first and any(word.startswith(assigned) for word in (first, *names)) else None
 
 
-def steps_of(trace: str, home: str) -> list[Step]:
+def steps_of(trace: str, home: str) -> list[TracedCommand]:
     """Those of the shell itself: what a subshell sets is gone when it ends."""
     steps = []
     files: dict[int, str] = {}
@@ -59,7 +59,7 @@ def steps_of(trace: str, home: str) -> list[Step]:
             direct = function in ("", "source", file) and files.get(depth - 1) != file
             path = posixpath.normpath(posixpath.join(home, file))
             # zsh goes on with a command substitution's steps in the same line.
-            steps.append(Step(path, int(line), command.partition("+@")[0], depth, direct))
+            steps.append(TracedCommand(path, int(line), command.partition("+@")[0], depth, direct))
     return steps
 
 

@@ -8,7 +8,7 @@ from pydantic import AliasChoices, Field, model_validator
 
 from remedy.common.errors import TaskError
 from remedy.common.time_limits import matching
-from remedy.formats.config.lines import MarkerError, Place, with_block, without_block
+from remedy.formats.config.lines import Anchor, MarkerError, with_block, without_block
 from remedy.node.outcomes import Planned
 from remedy.node.reads import bytes_of
 from remedy.node.view import View
@@ -69,10 +69,10 @@ class BlockInFile(InsertResource):
             return
         try:
             if self.state == "present" and self.block:
-                place = Place(after=self.insertafter, before=self.insertbefore, across_lines=True)
+                anchor = Anchor(after=self.insertafter, before=self.insertbefore, across_lines=True)
                 edit = partial(with_block, blank_before=self.prepend_newline, blank_after=self.append_newline)
                 found = self.text_of(file)
-                text = matching(self.place_patterns, found, edit, found, self.block, self._markers, place)
+                text = matching(self.anchor_patterns, found, edit, found, self.block, self._markers, anchor)
                 said = "Block inserted" if file.exists else "File created"
             else:
                 text, said = without_block(self.text_of(file), self._markers), "Block removed"

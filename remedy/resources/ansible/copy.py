@@ -20,7 +20,7 @@ from remedy.resources.shared.delivery import DeliveryResource, Parcel
 from remedy.resources.shared.expansion import located
 from remedy.resources.shared.file_parameters import PRESERVE
 from remedy.resources.shared.sources import (
-    Member,
+    SourcePath,
     members_of,
     members_on_node,
     read_source,
@@ -121,7 +121,7 @@ class Copy(DeliveryResource):
                 yield from self.deliver(file, parcel, parents=self.dest.endswith("/"))
         yield self.receipt(file, parcel)
 
-    def _tree(self, node: View, members: list[Member]) -> Iterator[Planned]:
+    def _tree(self, node: View, members: list[SourcePath]) -> Iterator[Planned]:
         filled = {
             str(above) for each in members if each.kind != "directory" for above in Path(each.name).parents
         }
@@ -152,12 +152,12 @@ class Copy(DeliveryResource):
                 yield from path.adjust(Attributes(member.mode & 0o7700 if lays_open else member.mode))
         yield Result(values={"dest": self.dest})
 
-    def _below(self, node: View, member: Member) -> NodePath:
+    def _below(self, node: View, member: SourcePath) -> NodePath:
         path = posixpath.join(located(node, self.dest), posixpath.basename(self.src or ""), member.name)
         follow = member.kind == "directory" or (self.follow is not False and member.kind != "link")
         return NodePath(node, path.removesuffix("/.") or "/", follow=follow)
 
-    def _members(self, node: View) -> list[Member] | None:
+    def _members(self, node: View) -> list[SourcePath] | None:
         """The source directory and all below it. None where the source is a file."""
         if not self.remote_src:
             source, follow = self._local(node), self.local_follow is not False
@@ -167,7 +167,7 @@ class Copy(DeliveryResource):
         folder = self._remote(node)
         return members_on_node(folder, bool(self.local_follow)) if folder.state.kind == "directory" else None
 
-    def _parcel(self, node: View, member: Member | None = None) -> Parcel:
+    def _parcel(self, node: View, member: SourcePath | None = None) -> Parcel:
         if self.remote_src:
             source = NodePath(node, member.source, follow=False) if member else self._remote(node)
             if not source.exists:

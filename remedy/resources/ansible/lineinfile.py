@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self, TypeVar
 from pydantic import AliasChoices, Field, model_validator
 
 from remedy.common.time_limits import matching
-from remedy.formats.config.lines import Place, with_line, without_lines
+from remedy.formats.config.lines import Anchor, with_line, without_lines
 from remedy.node.outcomes import Planned, Result
 from remedy.node.paths import NodePath
 from remedy.node.reads import bytes_of
@@ -62,14 +62,14 @@ class LineInFile(InsertResource):
         return None if source is None else re.compile(source)
 
     def _edited(self, file: NodePath, edit: Callable[..., T], *arguments: object) -> T:
-        text, patterns = self.text_of(file), [*filter(None, [self._pattern]), *self.place_patterns]
+        text, patterns = self.text_of(file), [*filter(None, [self._pattern]), *self.anchor_patterns]
         return matching(patterns, text, edit, text, *arguments, by_line=True)
 
     def plan(self, node: View) -> Iterator[Planned]:
         file = self.file(node)
         if self.state == "present":
-            place = Place(after=self.insertafter, before=self.insertbefore, first_match=self.firstmatch)
-            text, found = self._edited(file, with_line, self.line or "", self._pattern, place, self.backrefs)
+            anchor = Anchor(after=self.insertafter, before=self.insertbefore, first_match=self.firstmatch)
+            text, found = self._edited(file, with_line, self.line or "", self._pattern, anchor, self.backrefs)
             if text or file.exists:
                 yield from self.save(file, bytes_of(text), "line replaced" if found else "line added")
         elif file.exists:

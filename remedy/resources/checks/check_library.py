@@ -48,7 +48,7 @@ done
 """
 
 
-class Trial(Struct, frozen=True):
+class LoadAttempt(Struct, frozen=True):
     path: str | None = None  # where it was loaded from
     missing: str | None = None  # the library that the loader did not find
     complaint: str = ""
@@ -116,7 +116,7 @@ class CheckLibrary(JobCheck):
         output, errors = (text.rpartition(f"{_MARK}\n")[2] for text in (ran.stdout, ran.stderr))
         return ran.ok, output, errors
 
-    def _load(self, node: View, cures: Sequence[Cure]) -> Trial:
+    def _load(self, node: View, cures: Sequence[Cure]) -> LoadAttempt:
         script = _LOAD
         if cures:
             code = "\n".join([*(cure.line for cure in cures), f"set -- {shlex.quote(self.name)}", _LOAD])
@@ -126,7 +126,7 @@ class CheckLibrary(JobCheck):
         ok, maps, errors = self._script(node, script, self.name)
         return judge(self.name, ok and f"{_MARK}-failed" not in maps, maps, errors)
 
-    def _advice(self, node: View, trial: Trial) -> Iterator[str]:
+    def _advice(self, node: View, trial: LoadAttempt) -> Iterator[str]:
         cures: list[Cure] = []
         try:
             while trial.missing and len(cures) < MAX_CURES:
@@ -181,28 +181,32 @@ def _cures(file: str, scripts: dict[str, str]) -> Iterator[Cure]:
     )
 
 
-def judge(name: str, ok: bool, maps: str, errors: str) -> Trial:
+def judge(name: str, ok: bool, maps: str, errors: str) -> LoadAttempt:
     """From the words of glibc's loader, which goes on without a library that it cannot preload."""
     if refused := re.search(
         rf"object '{re.escape(name)}' from LD_PRELOAD cannot be preloaded \((.*)\)", errors
     ):
         absent = refused[1].startswith("cannot open shared object")
-        return Trial(
+        return LoadAttempt(
             missing=name if absent else None,
             complaint="the loader does not find it" if absent else refused[1],
         )
     if needed := re.search(r"error while loading shared libraries: (\S+): cannot open shared object", errors):
-        return Trial(missing=needed[1], complaint=f"it needs {needed[1]}, which the loader does not find")
+        return LoadAttempt(
+            missing=needed[1], complaint=f"it needs {needed[1]}, which the loader does not find"
+        )
     if re.search(r"python3: (command )?not found", errors):
-        return Trial(complaint="there is no dynamically linked `cat`, and no python3, to try it with")
+        return LoadAttempt(complaint="there is no dynamically linked `cat`, and no python3, to try it with")
     if not ok or "/ld" not in maps:
-        return Trial(complaint=errors.strip().rpartition("\n")[2][:400] or "the program that loaded it died")
+        return LoadAttempt(
+            complaint=errors.strip().rpartition("\n")[2][:400] or "the program that loaded it died"
+        )
     # The map has real names: libx.so.1.2 or libx-1.2.so for libx.so.1.
     stem = re.escape(posixpath.basename(name).partition(".so")[0])
     found = re.search(rf" (/.*/{stem}(?:-[\d.]+)?\.so[^/\n]*)$", maps, re.M)
     if not found and "/ld-musl" in maps:  # musl's loader does not even complain
-        return Trial(missing=name, complaint="the loader does not find it")
-    return Trial(path=found[1] if found else None)
+        return LoadAttempt(missing=name, complaint="the loader does not find it")
+    return LoadAttempt(path=found[1] if found else None)
 
 
 RESOURCE = CheckLibrary

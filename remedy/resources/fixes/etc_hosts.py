@@ -14,12 +14,12 @@ from remedy.common.errors import Contradiction, TaskError
 from remedy.facts.address import Resolution, cluster_address, group_addresses
 from remedy.formats.config.hosts_file import (
     Address,
-    Table,
+    WantedNames,
     is_localhost,
     is_name,
     is_own_name,
     parse_address,
-    with_table,
+    with_names,
 )
 from remedy.node.outcomes import Finding, Note, Planned, Problem
 from remedy.node.paths import AS_FOUND, Attributes, NodePath
@@ -110,15 +110,15 @@ class EtcHosts(Resource):
         if _in_container(node):
             yield MOUNTS
         content = NodePath(node, HOSTS).content
-        if _edited(node, content, self._tables(node)) == content:
+        if _edited(node, content, self._goals(node)) == content:
             yield from self.proofs(node)  # `verify` would wait a round trip for it
 
     def plan(self, node: View) -> Iterator[Planned]:
         hosts = NodePath(node, HOSTS)
-        before, tables = hosts.content, self._tables(node)
-        for table in tables:
-            _claim(node, table)
-        if (content := _edited(node, before, tables)) != before:
+        before, goals = hosts.content, self._goals(node)
+        for goal in goals:
+            _claim(node, goal)
+        if (content := _edited(node, before, goals)) != before:
             yield from hosts.write(content, AS_FOUND if hosts.exists else Attributes(mode=0o644))
         if self.own_hostname and not is_own_name(hostname := node.get(Identity()).hostname):
             yield Note(f"the host name {hostname!r} is left as it resolves: give the node a name of its own")
@@ -152,27 +152,31 @@ class EtcHosts(Resource):
     def _asked(self, node: View) -> dict[str, Address]:
         """The names that the resolver is tried with."""
         count = ASKED_WHERE_FILE_DECIDES if _file_decides(node) else ASKED_AT_MOST
-        return dict(pair for table in self._tables(node) for pair in _sample(table, count, node.name))
+        return dict(pair for goal in self._goals(node) for pair in _sample(goal, count, node.name))
 
-    def _tables(self, node: View) -> list[Table]:
+    def _goals(self, node: View) -> list[WantedNames]:
         """The group's is apart from the rest, so that a fleet shares it even where `entries` differ."""
-        tables = [self._listed] if self.entries or self.absent else []
+        goals = [self._listed] if self.entries or self.absent else []
         if self.group:
             members = group_addresses(node, self.group)
             key = "etc_hosts", self.group, self.domain
-            tables.insert(0, node.fleet.once(key, lambda: self._table_of(members)))
+            goals.insert(0, node.fleet.once(key, lambda: self._goal_of(members)))
         if self.own_hostname and is_own_name(hostname := node.get(Identity()).hostname):
             own = _address(cluster_address(node))
-            tables.append(node.derive((HOSTS, own), lambda: Table([(own, [hostname])])))
-        return tables
+            goals.append(node.derive((HOSTS, own), lambda: WantedNames([(own, [hostname])])))
+        return goals
 
     @cached_property
-    def _listed(self) -> Table:
-        return Table([(_address(address), [name]) for name, address in self.entries.items()], self.absent)
+    def _listed(self) -> WantedNames:
+        return WantedNames(
+            [(_address(address), [name]) for name, address in self.entries.items()], self.absent
+        )
 
-    def _table_of(self, members: Mapping[str, str]) -> Table:
+    def _goal_of(self, members: Mapping[str, str]) -> WantedNames:
         try:
-            return Table((_address(address), self._names_of(member)) for member, address in members.items())
+            return WantedNames(
+                (_address(address), self._names_of(member)) for member, address in members.items()
+            )
         except ValueError as error:
             raise TaskError(f"in group {self.group}, {error}") from None
 
@@ -185,8 +189,8 @@ class EtcHosts(Resource):
         return [f"{_host_name(member)}.{self.domain}", member]
 
 
-def _edited(node: View, content: bytes, tables: list[Table]) -> bytes:
-    return node.derive((HOSTS, content, *tables), lambda: reduce(with_table, tables, content))
+def _edited(node: View, content: bytes, goals: list[WantedNames]) -> bytes:
+    return node.derive((HOSTS, content, *goals), lambda: reduce(with_names, goals, content))
 
 
 def _sources(node: View) -> str:
@@ -198,23 +202,23 @@ def _file_decides(node: View) -> bool:
     return _sources(node).split()[:1] == ["files"]
 
 
-def _claim(node: View, table: Table) -> None:
-    """Claims a table whole: a claim for each name would cost peers times nodes."""
+def _claim(node: View, goal: WantedNames) -> None:
+    """Claims a goal whole: a claim for each name would cost peers times nodes."""
     for other, task in node.claims.values():
-        if isinstance(other, Table) and other is not table and (name := _clash(other, table)):
+        if isinstance(other, WantedNames) and other is not goal and (name := _clash(other, goal)):
             who = f"{task} wants" if task == node.task else f"{task} and {node.task} want"
             raise Contradiction(f"{who} different things of the address of {name}")
-    node.claim(f"the hosts table {id(table)}", table)
+    node.claim(f"the hosts goal {id(goal)}", goal)
 
 
-_clash = lru_cache(maxsize=256)(Table.clash)
+_clash = lru_cache(maxsize=256)(WantedNames.clash)
 
 
-def _sample(table: Table, count: int, own_name: str) -> Iterator[tuple[str, Address]]:
-    """The node's own name, and names from both ends of the table."""
-    names = [*islice(table.line_of, count // 2), *islice(reversed(table.line_of), count // 2)]
+def _sample(goal: WantedNames, count: int, own_name: str) -> Iterator[tuple[str, Address]]:
+    """The node's own name, and names from both ends of the goal."""
+    names = [*islice(goal.line_of, count // 2), *islice(reversed(goal.line_of), count // 2)]
     for name in (own_name.lower().encode(), *names):
-        if address := table.wanted.get(name):
+        if address := goal.wanted.get(name):
             yield name.decode(), address
 
 

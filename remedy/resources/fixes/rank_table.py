@@ -16,7 +16,7 @@ from remedy.facts import ascend
 from remedy.facts.address import ROUTES, Addresses, cluster_address
 from remedy.facts.devices import training_user
 from remedy.formats.hardware.ascend import Chip, parse_address
-from remedy.formats.hardware.rank_table import Device, Server, table_text
+from remedy.formats.hardware.rank_table import RankDevice, Server, table_text
 from remedy.node.files import digest_of
 from remedy.node.outcomes import Planned, Result
 from remedy.node.paths import Attributes, NodePath, account_of
@@ -30,12 +30,12 @@ MODE = 0o640  # MindIE refuses a table that is more open
 CLASHES_SHOWN = 5
 
 
-class Member(Struct, frozen=True):
+class Participant(Struct, frozen=True):
     server: Server
     chose_devices: bool
 
 
-class Table(Struct, frozen=True):
+class RankTableFile(Struct, frozen=True):
     content: bytes
     digest: str
     ranks: int
@@ -79,7 +79,7 @@ class RankTable(Resource):
         yield Account(self.owner or training_user(node))
         yield from Attributes(group=self.file_group).reads()
 
-    def table(self, node: View) -> Table:
+    def table(self, node: View) -> RankTableFile:
         key = "rank table", self.group, self.version, repr(self.devices), node.task
         return node.fleet.once(key, lambda: self._table(node))
 
@@ -96,7 +96,7 @@ class RankTable(Resource):
             yield from file.write(table.content, attributes, parents=True, digest=table.digest)
         yield Result(values={"ranks": table.ranks, "hostfile": table.hostfile})
 
-    def _table(self, node: View) -> Table:
+    def _table(self, node: View) -> RankTableFile:
         names = node.fleet.members(self.group)
         members = node.fleet.gather(names, lambda member: self._member(member, alone=len(names) == 1))
         _refuse_uneven(members)
@@ -105,9 +105,11 @@ class RankTable(Resource):
         servers = _addressed(node, servers)
         content = table_text(servers).encode()
         hostfile = "".join(f"{server.id} slots={len(server.devices)}\n" for server in servers)
-        return Table(content, digest_of(content), sum(len(server.devices) for server in servers), hostfile)
+        return RankTableFile(
+            content, digest_of(content), sum(len(server.devices) for server in servers), hostfile
+        )
 
-    def _member(self, member: View, *, alone: bool) -> Member:
+    def _member(self, member: View, *, alone: bool) -> Participant:
         member.announce([Addresses(), ROUTES, HCCN_CONF])
         has_tool = ascend.hccn_tool(member)
         chosen = _numbers(member.variables.value(self.devices))
@@ -124,9 +126,9 @@ class RankTable(Resource):
         asks = has_tool or not (alone or in_pod)
         addresses = ascend.ask_hccn(member, "ip", parse_address, numbers) if asks else {}
         places = _super_pod(member, chips, numbers) if in_pod else {}
-        devices = [Device(n, addresses.get(n), places[n][1] if places else None) for n in numbers]
+        devices = [RankDevice(n, addresses.get(n), places[n][1] if places else None) for n in numbers]
         pod = places[numbers[0]][0] if places else None
-        return Member(
+        return Participant(
             Server(member.name, None if alone else cluster_address(member), devices, pod), bool(chosen)
         )
 
@@ -199,7 +201,7 @@ def _addressed(node: View, servers: list[Server]) -> list[Server]:
     )
 
 
-def _refuse_uneven(members: Mapping[str, Member]) -> None:
+def _refuse_uneven(members: Mapping[str, Participant]) -> None:
     counts = {name: len(each.server.devices) for name, each in members.items() if not each.chose_devices}
     most = max(counts.values(), default=0)
     if short := [name for name, count in counts.items() if count < most]:
@@ -237,7 +239,7 @@ def _refuse_clashes(servers: list[Server]) -> None:
         raise TaskError("; ".join(faults[:CLASHES_SHOWN]) + more)
 
 
-def _says_the_same(node: View, file: NodePath, table: Table) -> bool:
+def _says_the_same(node: View, file: NodePath, table: RankTableFile) -> bool:
     content = file.content
 
     def compare() -> bool:

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from remedy.facts.limits import SHM_SIZE
 from remedy.facts.system import MEMORY, MOUNTS, memory_kib
-from remedy.formats.container.settings import Settings, size_text
+from remedy.formats.container.settings import ContainerSettings, size_text
 from remedy.job.containers import NOT_NAMED
 from remedy.job.places import is_container_host
 from remedy.job.site import Site
@@ -83,7 +83,7 @@ class JobSharedMemory(JobResource):
                 yield Lack(_CAUSE, message, _enlarge(node, usual))
         wanted = site.settings.container_shm_size
         for trainer in site.roster.trainers if self.containers else ():
-            if trainer.found and trainer.settings.lacking(Settings(shm_size=wanted)):
+            if trainer.found and trainer.settings.lacking(ContainerSettings(shm_size=wanted)):
                 message = f"container {trainer.name} has less than {size_text(wanted)} of {SHM}"
                 if trainer.named:
                     yield Lack(

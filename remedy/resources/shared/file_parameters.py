@@ -179,13 +179,13 @@ class InsertResource(EditResource):
     create: bool = Field(False, description="Make the file, and its directories, where missing.")
 
     @model_validator(mode="after")
-    def _one_place(self) -> Self:
+    def _one_anchor(self) -> Self:
         if self.insertafter and self.insertbefore:
             raise ValueError("give insertafter or insertbefore, not both")
         return self
 
     @property
-    def place_patterns(self) -> list[re.Pattern[str]]:
+    def anchor_patterns(self) -> list[re.Pattern[str]]:
         return [re.compile(each) for each in (self.insertafter, self.insertbefore) if each]
 
     def text_of(self, file: NodePath) -> str:

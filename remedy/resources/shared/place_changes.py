@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from ipaddress import ip_address
 from typing import Any
 
-from remedy.formats.config.hosts_file import Table, addresses_by_name, is_own_name, with_table
+from remedy.formats.config.hosts_file import WantedNames, addresses_by_name, is_own_name, with_names
 from remedy.job.containers import Trainer
 from remedy.job.kit import kit_for
 from remedy.job.namespace import family
@@ -121,9 +121,9 @@ def set_names(
     follows = is_the_nodes and bytes_of(place.sight.files.get(HOSTS.path, "")) == site.hosts
     if trainer and trainer.found and place.resolver and not follows:
         file = ContainerFile.of(trainer.found, HOSTS.path)
-        table = Table((ip_address(address), [name]) for name, address in addresses.items())
+        goal = WantedNames((ip_address(address), [name]) for name, address in addresses.items())
         yield Edit(
-            file, text_of(with_table(_without_other_family(bytes_of(node.state(file)), addresses), table))
+            file, text_of(with_names(_without_other_family(bytes_of(node.state(file)), addresses), goal))
         )
 
 
@@ -135,4 +135,4 @@ def _without_other_family(content: bytes, addresses: Mapping[str, str]) -> bytes
         for name, at in addresses.items()
         if any(family(each) != family(at) for each in listed.get(name.lower(), ()))
     ]
-    return with_table(content, Table((), stale)) if stale else content
+    return with_names(content, WantedNames((), stale)) if stale else content

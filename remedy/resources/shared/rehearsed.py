@@ -9,7 +9,7 @@ from remedy.facts.address import group_addresses
 from remedy.facts.shell_trace import origin_of_variable
 from remedy.formats.config.nccl import with_setting
 from remedy.formats.config.port_ranges import ports_text
-from remedy.job.flaws import Entries, Flaw, Mend, Move, Opening
+from remedy.job.flaws import Admission, Entries, Flaw, Mend, Move
 from remedy.job.libraries import NCCL_IFNAME
 from remedy.job.rehearsal import rehearsal_before
 from remedy.job.site import Site
@@ -54,7 +54,7 @@ def _cure(node: View, site: Site, flaw: Flaw) -> Cure:
             yield from set_names(node, site, flaw.places[0], addresses)
         case Mend() as mend:
             yield from _mend(node, site, flaw, mend)
-        case Opening(sources, ports, all_ports):
+        case Admission(sources, ports, all_ports):
             wanted = [["all"]] * all_ports + [[ports_text(ports)]] * bool(ports)
             peers = (
                 {"group": site.settings.group}

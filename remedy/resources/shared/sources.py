@@ -24,7 +24,7 @@ MAX_COPY = 512 * 2**20
 _reading = threading.Lock()
 
 
-class Member(Struct, frozen=True):
+class SourcePath(Struct, frozen=True):
     """One path of a directory that is copied."""
 
     name: str  # from that directory
@@ -72,9 +72,9 @@ def _check_size(path: Path, size: int) -> None:
         raise TaskError(f"{path} is over the limit of {MAX_COPY >> 20} MiB for a copy")
 
 
-def members_of(folder: Path, follow: bool) -> list[Member]:
+def members_of(folder: Path, follow: bool) -> list[SourcePath]:
     """The directory itself, then parents before what they hold."""
-    members = [Member(".", "directory", 0)]
+    members = [SourcePath(".", "directory", 0)]
     size = 0
     try:
         for member, length in _walk(folder, "", follow, {folder.resolve()}):
@@ -87,23 +87,23 @@ def members_of(folder: Path, follow: bool) -> list[Member]:
     return members
 
 
-def _walk(folder: Path, prefix: str, follow: bool, above: set[Path]) -> Iterator[tuple[Member, int]]:
+def _walk(folder: Path, prefix: str, follow: bool, above: set[Path]) -> Iterator[tuple[SourcePath, int]]:
     for path in sorted(folder.iterdir()):
         name = prefix + path.name
         if path.is_symlink() and (not follow or not path.exists() or path.resolve() in above):
-            yield Member(name, "link", 0o777, os.readlink(path)), 0
+            yield SourcePath(name, "link", 0o777, os.readlink(path)), 0
             continue
         info = path.stat()
         if stat.S_ISDIR(info.st_mode):
-            yield Member(name, "directory", stat.S_IMODE(info.st_mode)), 0
+            yield SourcePath(name, "directory", stat.S_IMODE(info.st_mode)), 0
             yield from _walk(path, name + "/", follow, above | {path.resolve()})
         else:
-            yield Member(name, "file", stat.S_IMODE(info.st_mode)), info.st_size
+            yield SourcePath(name, "file", stat.S_IMODE(info.st_mode)), info.st_size
 
 
-def members_on_node(folder: NodePath, follow: bool) -> list[Member]:
+def members_on_node(folder: NodePath, follow: bool) -> list[SourcePath]:
     """As `members_of`, for `remote_src`."""
-    members: list[Member] = []
+    members: list[SourcePath] = []
     for member in _walk_node(folder, ".", follow, ()):
         members.append(member)
         if len(members) > MAX_TREE:
@@ -111,7 +111,7 @@ def members_on_node(folder: NodePath, follow: bool) -> list[Member]:
     return members
 
 
-def _walk_node(top: NodePath, name: str, follow: bool, above: tuple[str, ...]) -> Iterator[Member]:
+def _walk_node(top: NodePath, name: str, follow: bool, above: tuple[str, ...]) -> Iterator[SourcePath]:
     """`above` are the links that led here. One that leads nowhere, or back up, stays a link."""
     top.refuse_steering()
     paths = [top, *top.descendants()]
@@ -126,4 +126,4 @@ def _walk_node(top: NodePath, name: str, follow: bool, above: tuple[str, ...]) -
             if not any(link.startswith(inside) for link in (*above, real)):
                 yield from _walk_node(pointee, below, follow, (*above, real))
                 continue
-        yield Member(below, state.kind, state.mode, state.link, real)
+        yield SourcePath(below, state.kind, state.mode, state.link, real)

@@ -257,7 +257,7 @@ class Pip(Resource):
         return [*words, *["--system-site-packages"] * self.virtualenv_site_packages, self._path(node, folder)]
 
 
-def _source_changed(node: View, copy: pip_text.Distribution) -> bool:
+def _source_changed(node: View, copy: pip_text.InstalledPackage) -> bool:
     path = unquote(urlsplit(copy.origin).path, errors="surrogateescape")
     inside = NodePath(node, path).glimpse().path + "/"
     if any(isinstance(each, File) and f"{each.path}/".startswith(inside) for each in node.planned):

@@ -10,7 +10,14 @@ from typing import Any
 from msgspec.structs import replace
 
 from remedy.formats.container.inspect import Container, device_of, gpus_of
-from remedy.formats.container.settings import NO_GPUS, Mount, Settings, capability, clean_path, parse_host
+from remedy.formats.container.settings import (
+    NO_GPUS,
+    ContainerSettings,
+    Mount,
+    capability,
+    clean_path,
+    parse_host,
+)
 from remedy.resources.fixes.container.state import Recipe
 
 Json = dict[str, Any]
@@ -111,7 +118,7 @@ def endpoint(old: Container, network: str, stored: Json | None) -> Json:
     return chosen | {"MacAddress": mac} if mac else chosen
 
 
-def add_settings(body: Json, added: Settings) -> None:
+def add_settings(body: Json, added: ContainerSettings) -> None:
     host = body["HostConfig"]
 
     def put(where: Json, key: str, is_replaced: Callable[[Any], bool], new: list[Any]) -> None:
@@ -160,7 +167,7 @@ def add_settings(body: Json, added: Settings) -> None:
         del host["Sysctls"][name]
 
 
-def falling_away(old: Container, added: Settings) -> Iterator[str]:
+def falling_away(old: Container, added: ContainerSettings) -> Iterator[str]:
     """What `add_settings` takes from it, since it has no place in a namespace of the node's."""
     yield from (
         f"the sysctl {name}" for name in old.host_config.get("Sysctls") or () if added.excludes_sysctl(name)

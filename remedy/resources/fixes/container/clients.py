@@ -20,18 +20,18 @@ _DOCKER_PORTS = (2375, 2376)
 _ESTABLISHED, _LISTENING = "01", "0A"
 
 
-class Connections(Struct, frozen=True):
+class DockerClients(Struct, frozen=True):
     clients: list[Client]
     now: float  # by the node's clock
 
 
-class _Connections(Read[Connections], frozen=True):
+class _Connections(Read[DockerClients], frozen=True):
     op = "socket_clients"
     socket: str
 
-    def parse(self, answer: Any) -> Connections:
+    def parse(self, answer: Any) -> DockerClients:
         clients, now = answer
-        return Connections(
+        return DockerClients(
             [
                 Client(text_of(command).replace("\0", " ").strip(), f"pid {pid}")
                 if pid

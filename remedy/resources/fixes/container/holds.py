@@ -9,7 +9,7 @@ from typing import Any
 
 from remedy.facts.container_engines import UNIT_FILES, Docker, owner_of, script_owner_of, unit_scripts
 from remedy.formats.container.inspect import Container
-from remedy.formats.container.settings import NO_GPUS, Settings
+from remedy.formats.container.settings import NO_GPUS, ContainerSettings
 from remedy.node.changes import Hold
 from remedy.node.reads import Identity, Matches, MatchingContents, Read
 from remedy.node.view import View
@@ -44,7 +44,7 @@ def reads(node: View, docker: Docker, container: Container) -> Iterator[Read[Any
     yield from unit_scripts(node)
 
 
-def at_stake(node: View, docker: Docker, container: Container, added: Settings) -> Hold | None:
+def at_stake(node: View, docker: Docker, container: Container, added: ContainerSettings) -> Hold | None:
     """All that a recreation would lose or run again. Where there is none, that has been seen."""
     found = [activity.busy(node, docker, container)]
     if added.network and container.has_processes:
@@ -69,7 +69,7 @@ def at_stake_in_return(node: View, docker: Docker, container: Container) -> Hold
     return Hold.of_all(found)
 
 
-def obstacle(node: View, docker: Docker, container: Container, added: Settings) -> str | None:
+def obstacle(node: View, docker: Docker, container: Container, added: ContainerSettings) -> str | None:
     """What not even --disrupt gets past, and what to do instead."""
     name = container.name
     if owner := owner_of(node, container) or script_owner_of(node, container):
@@ -100,7 +100,9 @@ def obstacle(node: View, docker: Docker, container: Container, added: Settings) 
     return None
 
 
-def _lacks(node: View, everyone: Sequence[Container], container: Container, added: Settings) -> Iterator[str]:
+def _lacks(
+    node: View, everyone: Sequence[Container], container: Container, added: ContainerSettings
+) -> Iterator[str]:
     """What it had at its last start, and neither it nor its successor would have at the next."""
     for key, what in _SHARED.items():
         is_left = {"NetworkMode": added.network, "IpcMode": added.ipc}.get(key)

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 
 from remedy.formats.container.inspect import CHANGE_LABEL
-from remedy.formats.container.settings import Settings, size_text
+from remedy.formats.container.settings import ContainerSettings, size_text
 from remedy.node.outcomes import Finding, Note, Problem
 from remedy.node.reads import Matches, MatchingContents
 from remedy.node.view import View
@@ -16,7 +16,7 @@ from remedy.resources.fixes.container.live import LiveContainer
 _SHM_SIZE = re.compile(r"^\S+ /dev/shm \S+ (?:\S*\bsize=(\d+)k)?", re.M)
 
 
-def look_inside(node: View, target: LiveContainer, wanted: Settings) -> Iterator[Finding]:
+def look_inside(node: View, target: LiveContainer, wanted: ContainerSettings) -> Iterator[Finding]:
     container = node.state(target).found
     if not container:
         return

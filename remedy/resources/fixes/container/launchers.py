@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from remedy.common.errors import TaskError
 from remedy.formats.container.edits import Ambiguous, Unusable
-from remedy.formats.container.settings import Settings
+from remedy.formats.container.settings import ContainerSettings
 from remedy.node.outcomes import Held, Note, Planned
 from remedy.node.paths import NodePath
 from remedy.node.reads import MatchingContents, Read, bytes_of
@@ -42,7 +42,7 @@ class Launcher(Struct, frozen=True):
             return []
         return [NodePath(node, posixpath.join(folder, each)) for each in _OVERRIDES]
 
-    def plan(self, node: View, wanted: Settings) -> Iterator[Planned]:
+    def plan(self, node: View, wanted: ContainerSettings) -> Iterator[Planned]:
         from remedy.formats.container import compose, docker_run
 
         override = next((each.text for each in self._overrides(node) if each.exists), "")
@@ -66,7 +66,10 @@ class Launcher(Struct, frozen=True):
             return
         for name, value in wanted.env.items() if edited != text and not file.state.private else ():
             is_secret = secrets_of(file, bytes_of(f"{name}={value}"))
-            if is_secret and with_settings(text, self.which, Settings(env={name: value}), "") != text:
+            if (
+                is_secret
+                and with_settings(text, self.which, ContainerSettings(env={name: value}), "") != text
+            ):
                 raise TaskError(
                     f"this would put the secret {name} into {self.path}, which every account can read; "
                     'close the file first, with a `file` task that says `mode: "o-rwx"`'

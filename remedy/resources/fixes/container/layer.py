@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from remedy.common.errors import CannotTell, TaskError
 from remedy.facts.container_engines import Docker
 from remedy.formats.container.inspect import Container
-from remedy.formats.container.settings import Settings
+from remedy.formats.container.settings import ContainerSettings
 from remedy.node.changes import Hold
 from remedy.node.reads import Read, text_of
 from remedy.node.view import View
@@ -20,7 +20,7 @@ from remedy.resources.shared.messages import abridged
 ROOM_TO_SPARE = 5  # a snapshot must leave as much as it takes, or one part in so many of the disk
 
 
-class Layer(Struct, frozen=True):
+class WritableLayer(Struct, frozen=True):
     size: int  # that a snapshot takes, in bytes
     free: int
     disk: int
@@ -31,13 +31,13 @@ class Layer(Struct, frozen=True):
     empty_volumes: list[str]  # by the path inside
 
 
-class Survey(Read[Layer], frozen=True):
+class Survey(Read[WritableLayer], frozen=True):
     op = "survey_layer"
     socket: str
     container: str
 
-    def parse(self, answer: Any) -> Layer:
-        layer = Layer(*answer)
+    def parse(self, answer: Any) -> WritableLayer:
+        layer = WritableLayer(*answer)
         return replace(layer, stranded=list(map(text_of, answer[5])))
 
 
@@ -71,7 +71,7 @@ def unseen(error: TaskError) -> str:
     return "only root may look (set become: true)" if isinstance(error, CannotTell) else str(error)
 
 
-def layer_of(node: View, docker: Docker, container: Container) -> Layer | str:
+def layer_of(node: View, docker: Docker, container: Container) -> WritableLayer | str:
     """Or why it cannot be seen."""
     try:
         return node.get(Survey(docker.socket, container.id))
@@ -79,7 +79,7 @@ def layer_of(node: View, docker: Docker, container: Container) -> Layer | str:
         return unseen(error)
 
 
-def holds_of(node: View, docker: Docker, container: Container, added: Settings) -> Iterator[Hold]:
+def holds_of(node: View, docker: Docker, container: Container, added: ContainerSettings) -> Iterator[Hold]:
     name, layer = container.name, layer_of(node, docker, container)
     if isinstance(layer, str):
         yield Hold(f"the files of {name} may have ACLs or attributes that would be lost: {layer}")

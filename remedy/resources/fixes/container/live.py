@@ -19,7 +19,7 @@ from remedy.facts.container_engines import (
     podman_inspection,
 )
 from remedy.formats.container.inspect import CHANGE_LABEL, WHOLE_LABEL, Container
-from remedy.formats.container.settings import NO_GPUS, Settings
+from remedy.formats.container.settings import NO_GPUS, ContainerSettings
 from remedy.node.changes import Change, Hold, Target
 from remedy.node.files import FileRead
 from remedy.node.outcomes import Edit, Note, Planned
@@ -50,12 +50,14 @@ class LiveContainer(Target[ContainerState], frozen=True):
     def first_reads(self, node: View) -> tuple[Read[Any], ...]:
         return self.docker.inspection(self.name), self.docker.listing, DOCKERD, PODMAN
 
-    def further_reads(self, node: View, wanted: Settings, recipe: Recipe | None) -> Iterator[Read[Any]]:
+    def further_reads(
+        self, node: View, wanted: ContainerSettings, recipe: Recipe | None
+    ) -> Iterator[Read[Any]]:
         """What only a change needs. A container that is right costs nothing more."""
         if node.get(PODMAN) and not self._in_docker(node):
             yield podman_inspection(node)
         found = self._in_docker(node)
-        lacking = (found.settings if found else Settings()).lacking(wanted)
+        lacking = (found.settings if found else ContainerSettings()).lacking(wanted)
         if found and not lacking:
             return
         yield from (_device_read(device.source) for device in lacking.devices.values())
@@ -74,7 +76,7 @@ class LiveContainer(Target[ContainerState], frozen=True):
             found or next((c for c in podman_containers(node) if c.name == self.name), None)
         )
 
-    def plan(self, node: View, wanted: Settings, recipe: Recipe | None) -> Iterator[Planned]:
+    def plan(self, node: View, wanted: ContainerSettings, recipe: Recipe | None) -> Iterator[Planned]:
         state = node.state(self)
         if not state.exists and not recipe:
             raise TaskError(
@@ -93,7 +95,7 @@ class LiveContainer(Target[ContainerState], frozen=True):
             state,
             exists=True,
             settings=state.settings.plus(lacking),
-            added=(state.added or Settings()).plus(lacking),
+            added=(state.added or ContainerSettings()).plus(lacking),
             recipe=state.recipe if state.exists else recipe,
         )
         yield Edit(self, after)
@@ -118,7 +120,7 @@ class LiveContainer(Target[ContainerState], frozen=True):
         return "".join(f"{line[0]} {line[1:]}\n" for line in lines)
 
     def change(self, node: View, before: ContainerState, after: ContainerState) -> Change:
-        old, added = before.found, after.added or Settings()
+        old, added = before.found, after.added or ContainerSettings()
         if old and old.engine == "podman":
             reason = "Podman's containers are only audited; add these options where it is launched"
             return Change(steps=(), hold=Hold(reason, until_disrupt=False))
@@ -193,7 +195,7 @@ def _device_read(path: str) -> FileRead:
     return FileRead(path, limit=-1)
 
 
-def _require_hardware(node: View, lacking: Settings) -> None:
+def _require_hardware(node: View, lacking: ContainerSettings) -> None:
     """Docker would notice only at `start`, with the old container already stopped."""
     node.load(_device_read(device.source) for device in lacking.devices.values())
     for device in lacking.devices.values():
@@ -207,7 +209,7 @@ def _require_hardware(node: View, lacking: Settings) -> None:
             )
 
 
-def _permitted(node: View, container: Container, lacking: Settings) -> frozenset[str]:
+def _permitted(node: View, container: Container, lacking: ContainerSettings) -> frozenset[str]:
     """The devices that `--device-cgroup-rule` opens."""
     rules = [
         match.groups()

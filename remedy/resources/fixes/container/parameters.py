@@ -14,8 +14,8 @@ from remedy.formats.container.settings import (
     UNLIMITED,
     Device,
     Gpus,
-    Limit,
     Mount,
+    Ulimit,
     capability,
     clean_path,
     parse_size,
@@ -91,7 +91,7 @@ def _ulimit_name(text: str) -> str:
 
 
 def _limit(text: str) -> str:
-    limit = Limit.parse(text)
+    limit = Ulimit.parse(text)
     if limit.hard != UNLIMITED and not 0 <= limit.soft <= limit.hard:
         raise ValueError(f"'{text}': the soft limit is above the hard one")
     return text

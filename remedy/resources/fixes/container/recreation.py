@@ -30,13 +30,13 @@ from remedy.formats.container.inspect import (
     WHOLE_LABEL,
     Container,
 )
-from remedy.formats.container.settings import Settings
+from remedy.formats.container.settings import ContainerSettings
 from remedy.node.changes import Change, Step
 from remedy.node.reads import Call, Command, Request
 from remedy.node.view import View
 from remedy.resources.fixes.container import activity, blueprint, holds, namespaces
 from remedy.resources.fixes.container.blueprint import NO_RESTART, Json
-from remedy.resources.fixes.container.layer import Layer, amount, layer_of
+from remedy.resources.fixes.container.layer import WritableLayer, amount, layer_of
 from remedy.resources.fixes.container.start_files import FileEdit, StartFiles
 from remedy.resources.fixes.container.state import Recipe
 
@@ -75,7 +75,7 @@ class Recreation:
         self.spare = f"{name}-remedy-new-{self.stamp}"
         self.is_ours = self._holds(name, same=[(("Config", "Labels", CHANGE_LABEL), self.stamp)])
 
-    def from_image(self, recipe: Recipe, settings: Settings) -> Change:
+    def from_image(self, recipe: Recipe, settings: ContainerSettings) -> Change:
         labels = {CHANGE_LABEL: self.stamp, REPLACES_LABEL: "", WHOLE_LABEL: ""}
         body = blueprint.fresh(recipe) | {"Labels": labels}
         blueprint.add_settings(body, settings)
@@ -88,14 +88,14 @@ class Recreation:
         steps += [self._create(body), *self._take_over(Temper(IDLE_GRACE, IDLE_GRACE))]
         return Change(steps=tuple(steps), notes=tuple(notes))
 
-    def with_more(self, added: Settings) -> Change:
+    def with_more(self, added: ContainerSettings) -> Change:
         old, node = self.old, self.node
         assert old
         hold = holds.at_stake(node, self.docker, old, added)
         running = activity.processes(node, self.docker, old) or []
         temper = Temper.of(old, running, is_idle=not activity.work(node, self.docker, old))
         layer, files = layer_of(node, self.docker, old), StartFiles(node, self.docker, old)
-        is_whole = isinstance(layer, Layer) and not layer.stranded
+        is_whole = isinstance(layer, WritableLayer) and not layer.stranded
         snapshot = f"{self.name[:64]}-{self.stamp}"
 
         stored = _stored_networks(node, old)
@@ -107,7 +107,7 @@ class Recreation:
             SNAPSHOT_LABEL: snapshot,
             WHOLE_LABEL: f"{old.short_id},{old.labels.get(WHOLE_LABEL, '')}".rstrip(",") if is_whole else "",
         }
-        blueprint.spare_volumes(body, layer.empty_volumes if isinstance(layer, Layer) else ())
+        blueprint.spare_volumes(body, layer.empty_volumes if isinstance(layer, WritableLayer) else ())
         blueprint.add_settings(body, added)
         aside = f"{self.name}-remedy-old-{self.stamp}"
         has_name = self._holds(old.id, same=[(("Name",), f"/{self.name}")])
@@ -119,7 +119,7 @@ class Recreation:
             *([Step(self._stop(old.id, temper.grace), restart)] if old.is_up else []),
             *self._snapshot(old, snapshot),
             self._create(body),
-            *([Step(carry)] if isinstance(layer, Layer) and layer.is_open else []),
+            *([Step(carry)] if isinstance(layer, WritableLayer) and layer.is_open else []),
             *(() if added.network else self._connect(old, stored)),
             *self._retire(old, has_name),
             Step(
@@ -233,9 +233,9 @@ class Recreation:
         }
         return [condition] if commands else []
 
-    def _notes(self, old: Container, added: Settings, layer: Layer | str) -> Iterator[str]:
+    def _notes(self, old: Container, added: ContainerSettings, layer: WritableLayer | str) -> Iterator[str]:
         yield "recreates it with its files and volumes; the old container stays, stopped, as the way back"
-        if isinstance(layer, Layer):
+        if isinstance(layer, WritableLayer):
             yield f"the snapshot of its files takes {amount(layer.size)} of disk"
         yield from (f"{what} falls away" for what in blueprint.falling_away(old, added))
         npus = added.npus - old.settings.npus

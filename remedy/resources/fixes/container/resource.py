@@ -10,7 +10,15 @@ from pydantic import Field, model_validator
 
 from remedy.common.errors import TaskError
 from remedy.facts.container_engines import DOCKER_SOCKET
-from remedy.formats.container.settings import NO_GPUS, Device, Gpus, Limit, Settings, parse_host, parse_size
+from remedy.formats.container.settings import (
+    NO_GPUS,
+    ContainerSettings,
+    Device,
+    Gpus,
+    Ulimit,
+    parse_host,
+    parse_size,
+)
 from remedy.node.files import File
 from remedy.node.outcomes import Finding, Planned
 from remedy.node.reads import Matches, Read
@@ -150,7 +158,7 @@ class ContainerResource(Resource):
             return None
         return Recipe(self.image, tuple(self.command or ()), self._own_network, self.restart_policy or "no")
 
-    def _wanted(self, node: View, strict: bool = True, claims: str = "") -> Settings:
+    def _wanted(self, node: View, strict: bool = True, claims: str = "") -> ContainerSettings:
         """`strict` is off while reads are collected, when an earlier task's folders are not yet planned."""
 
         def claim(what: str, value: object) -> None:
@@ -184,11 +192,11 @@ class ContainerResource(Resource):
             claim(f"the mount {mount.target}", mount.source)
             for access in {"ro", "rw"}.intersection(mount.options):
                 claim(f"the access to the mount {mount.target}", access)
-        wanted = Settings(
+        wanted = ContainerSettings(
             devices=devices,
             mounts=mounts,
             shm_size=parse_size(self.shm_size) if self.shm_size else 0,
-            ulimits={name: Limit.parse(text) for name, text in self.ulimits.items()},
+            ulimits={name: Ulimit.parse(text) for name, text in self.ulimits.items()},
             env={str(name): str(value) for name, value in self.env.items()},
             hosts=dict(parse_host(f"{name}={address}") for name, address in self.extra_hosts.items()),
             gpus=Gpus.parse(self.gpus) if self.gpus else NO_GPUS,

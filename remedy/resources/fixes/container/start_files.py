@@ -13,13 +13,13 @@ from remedy.common.errors import CannotTell
 from remedy.facts.container_engines import Docker
 from remedy.formats.container.hosts import HandMade, entries_of, hand_made, names_of, without_names
 from remedy.formats.container.inspect import Container
-from remedy.formats.container.settings import Settings
+from remedy.formats.container.settings import ContainerSettings
 from remedy.node.files import MAX_EDITED, File, FileRead, FileState
 from remedy.node.reads import Read, text_of
 from remedy.node.view import View
 
 _HOSTS, _RESOLVER, _HOSTNAME = "HostsPath", "ResolvConfPath", "HostnamePath"
-_PLACES = {_HOSTS: "/etc/hosts", _RESOLVER: "/etc/resolv.conf", _HOSTNAME: "/etc/hostname"}
+_PATHS = {_HOSTS: "/etc/hosts", _RESOLVER: "/etc/resolv.conf", _HOSTNAME: "/etc/hostname"}
 _DEBIANS_OWN_ADDRESS = "127.0.1.1"  # of the node's name, which the node may since have left to DNS
 _NODE_HOSTS = FileRead("/etc/hosts", limit=MAX_EDITED)
 
@@ -43,9 +43,9 @@ class StartFiles(Struct, frozen=True):
         yield from map(self._read, self._own())
         yield from [self._read(_RESOLVER, ".hash")] if _RESOLVER in self._own() else ()
 
-    def edits(self, added: Settings | None = None) -> list[FileEdit]:
+    def edits(self, added: ContainerSettings | None = None) -> list[FileEdit]:
         """What brings its edits to a successor with `added`, or without that back to itself."""
-        then = self.container.settings.plus(added or Settings())
+        then = self.container.settings.plus(added or ContainerSettings())
         edits = [FileEdit(key, text) for key, text in self._edited().items() if key != _HOSTS]
         if added and added.network:
             edits = []  # the node's own name and resolver go with its network
@@ -62,16 +62,16 @@ class StartFiles(Struct, frozen=True):
             head, stale = copy + "\n" * (copy[-1:] not in "\n"), [found, planned]
         if lines.text or stale:
             edits.append(FileEdit(_HOSTS, lines.head + head, lines.tail, stale))
-        return [edit for edit in edits if _PLACES[edit.key] not in then.mounts]
+        return [edit for edit in edits if _PATHS[edit.key] not in then.mounts]
 
-    def notes(self, added: Settings) -> Iterator[str]:
+    def notes(self, added: ContainerSettings) -> Iterator[str]:
         kept = names_of(self._lines(added).text)
         found, planned = map(entries_of, self._of_node())
         ceded = {name for name, _ in entries_of(self._hand_made().text) - found - planned} - kept
         if names := sorted(ceded - {host.name for host in added.hosts}):
             yield f"in its /etc/hosts, the node's own file now decides {', '.join(names)}"
         for key in self._edited().keys() - {_HOSTS} if added.network else ():
-            yield f"its own {_PLACES[key]} falls away"
+            yield f"its own {_PATHS[key]} falls away"
 
     def newer_than(self, old: Container | None) -> list[str]:
         """The edits that `old` lacks, and that a return to it would forget."""
@@ -80,12 +80,12 @@ class StartFiles(Struct, frozen=True):
         edited = self._edited()
         names = {name for name, _ in entries_of(self._lines(None).text) - entries_of(texts.get(_HOSTS, ""))}
         return [f"{name} in /etc/hosts" for name in sorted(names)] + [
-            _PLACES[key] for key, text in edited.items() if key != _HOSTS and text != texts.get(key)
+            _PATHS[key] for key, text in edited.items() if key != _HOSTS and text != texts.get(key)
         ]
 
-    def _lines(self, added: Settings | None) -> HandMade:
+    def _lines(self, added: ContainerSettings | None) -> HandMade:
         """A name that the task gives takes the task's value, and on the node's network the node's."""
-        then = self.container.settings.plus(added or Settings())
+        then = self.container.settings.plus(added or ContainerSettings())
         decided = {host.name for host in added.hosts} if added else set()
         lines = self._hand_made()
         if then.network == "host":
@@ -138,8 +138,8 @@ class StartFiles(Struct, frozen=True):
         document, mounts = self.container.document, self.container.settings.mounts
         return [
             key
-            for key in _PLACES
-            if self.container.id in (document.get(key) or "") and _PLACES[key] not in mounts
+            for key in _PATHS
+            if self.container.id in (document.get(key) or "") and _PATHS[key] not in mounts
         ]
 
     def _read(self, key: str, suffix: str = "") -> FileRead:

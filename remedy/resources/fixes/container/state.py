@@ -8,7 +8,7 @@ from msgspec import Struct, field
 
 from remedy.common.values import PartlyCompared
 from remedy.formats.container.inspect import Container
-from remedy.formats.container.settings import Settings
+from remedy.formats.container.settings import ContainerSettings
 
 
 class Recipe(Struct, frozen=True):
@@ -30,12 +30,12 @@ class Recipe(Struct, frozen=True):
 
 class ContainerState(PartlyCompared, frozen=True, kw_only=True):
     exists: bool = False
-    settings: Settings = field(default_factory=Settings)
+    settings: ContainerSettings = field(default_factory=ContainerSettings)
 
     found: Container | None = None  # the real one, which a plan replaces
     recipe: Recipe | None = None
     # What the plan adds. None in a state that was observed.
-    added: Settings | None = None
+    added: ContainerSettings | None = None
 
     def compared(self) -> object:
         return self.exists, self.settings

@@ -11,10 +11,10 @@ from typing import Any
 
 from remedy.common.errors import CannotTell
 from remedy.formats.firewall import firewalld
-from remedy.formats.firewall.firewalld import Entry, RichRule, entries_of, list_text, openings_of
+from remedy.formats.firewall.firewalld import ListedRule, RichRule, entries_of, list_text, openings_of
 from remedy.formats.firewall.openings import Chain, Opening, Openings, box_of, separate
 from remedy.formats.firewall.regions import Box, Region
-from remedy.formats.firewall.rules import ALL, LATE, Rule, Table
+from remedy.formats.firewall.rules import ALL, LATE, Rule, RuleTable
 from remedy.formats.firewall.spans import Spans
 from remedy.formats.firewall.walk import Walk
 from remedy.node.changes import Change, Step
@@ -23,8 +23,16 @@ from remedy.node.reads import Call, Contents, MatchingContents, Read
 from remedy.node.view import View
 from remedy.resources.fixes.firewall.firewalld_scripts import AT_RUN_TIME, PERMANENTLY, WRITE_LIST
 from remedy.resources.fixes.firewall.goal import Goal
-from remedy.resources.fixes.firewall.places import Kept, Layer, Live, OwnRules, Place, cause_of, script
-from remedy.resources.fixes.firewall.survey import Site, tables, ways
+from remedy.resources.fixes.firewall.survey import TableId, tables, ways
+from remedy.resources.fixes.firewall.targets import (
+    ChainTarget,
+    Live,
+    OwnRules,
+    Persisted,
+    RuleKeeper,
+    cause_of,
+    script,
+)
 from remedy.resources.fixes.firewall.wishes import without
 
 LISTS = MatchingContents("/etc/firewalld/remedy-*")
@@ -34,7 +42,7 @@ READS: tuple[Read[Any], ...] = (LISTS, _CONFIGURATION, *_ZONE_FILES)
 _RULES_A_CALL = 2000  # well inside the kernel's limit on a command line
 
 
-class Zone(Place, frozen=True):
+class ZoneChain(ChainTarget, frozen=True):
     """`chain` is where the zone's rich rules land."""
 
     kind = "firewall.firewalld"
@@ -53,18 +61,18 @@ class Zone(Place, frozen=True):
         ipv6 = " (IPv6)" if self.family == "ip6" else ""
         return f"firewalld zone {self.zone}{ipv6}{', behind its own rules' if self.late else ''}"
 
-    def entries(self, node: View) -> tuple[Entry, ...]:
+    def entries(self, node: View) -> tuple[ListedRule, ...]:
         return tuple(entry for entry in _listed(node, self.zone) if entry[1].late == self.late)
 
-    def separate(self, node: View, table: Table) -> Chain:
+    def separate(self, node: View, table: RuleTable) -> Chain:
         return _separated(table, self.chain, self.entries(node))
 
-    def place_for(self, node: View, walk: Walk) -> int:
+    def index_for(self, node: View, walk: Walk) -> int:
         # firewalld sets the order: a rule cannot be moved up.
         return max((opening.at for opening in self.observe(node)), default=0)
 
     def change(self, node: View, before: Openings, after: Openings) -> Change:
-        peers = tables(node)[self.site].peers
+        peers = tables(node)[self.table_id].peers
         running = {(rule.protocol, box_of(rule, peers)) for rule in self.found(node).own}
         old = [entry for entry in self.entries(node) if _key(entry[1], peers) in running]
         kind = f"{self.family}-late" if self.late else self.family
@@ -85,18 +93,18 @@ class PermanentZone(OwnRules, frozen=True):
 
     def change(self, node: View, before: Openings, after: Openings) -> Change:
         old = self._entries(node)
-        running = [zone for site, table in tables(node).items() for zone in _zones(node, site, table)]
+        running = [zone for table_id, table in tables(node).items() for zone in _zones(node, table_id, table)]
         signs = [_zone_files(node)[self.zone].rules[rule] for _, rule in old]
         prioritised = any(signs or [zone.chain.endswith("_pre") for zone in running])
         return Change(steps=_steps(node, self.zone, "permanent", old, after, prioritised))
 
-    def _entries(self, node: View) -> list[Entry]:
+    def _entries(self, node: View) -> list[ListedRule]:
         zone = _zone_files(node).get(self.zone)
         return [entry for entry in _listed(node, self.zone) if zone and entry[1] in zone.rules]
 
 
 def _steps(
-    node: View, zone: str, kind: str, old: Sequence[Entry], after: Openings, prioritised: bool
+    node: View, zone: str, kind: str, old: Sequence[ListedRule], after: Openings, prioritised: bool
 ) -> tuple[Step, ...]:
     """The list names a rule for as long as it may exist, and new rules come before old ones go."""
     new = entries_of(after)
@@ -138,13 +146,13 @@ def _lists(node: View) -> dict[str, str]:
     return texts
 
 
-def _listed(node: View, zone: str) -> tuple[Entry, ...]:
+def _listed(node: View, zone: str) -> tuple[ListedRule, ...]:
     """From all of a zone's lists, because a reload turns permanent rules into running ones."""
     return _parsed_list(_lists(node).get(zone, ""))
 
 
 @lru_cache(16)
-def _parsed_list(text: str) -> tuple[Entry, ...]:
+def _parsed_list(text: str) -> tuple[ListedRule, ...]:
     return tuple(dict.fromkeys(firewalld.parse_list(text)))
 
 
@@ -154,7 +162,7 @@ def _key(rule: RichRule, peers: Spans) -> tuple[str | None, Box]:
 
 
 @lru_cache(16)
-def _separated(table: Table, chain: str, listed: tuple[Entry, ...]) -> Chain:
+def _separated(table: RuleTable, chain: str, listed: tuple[ListedRule, ...]) -> Chain:
     tags = defaultdict(list)
     for tag, rule in listed:
         tags[_key(rule, table.peers)].append(tag)
@@ -184,24 +192,24 @@ def _zone_files(node: View) -> dict[str, firewalld.Zone]:
     return zones
 
 
-def owns(site: Site) -> bool:
+def owns(table_id: TableId) -> bool:
     """Whether the table is firewalld's alone, so that nothing else may put a rule in it."""
-    return site.tool == "nft" and site.table == "firewalld"
+    return table_id.tool == "nft" and table_id.table == "firewalld"
 
 
-def _zones(node: View, site: Site, table: Table) -> list[Zone]:
-    if not owns(site) and not (site.table == "filter" and "INPUT_direct" in table.chains):
+def _zones(node: View, table_id: TableId, table: RuleTable) -> list[ZoneChain]:
+    if not owns(table_id) and not (table_id.table == "filter" and "INPUT_direct" in table.chains):
         return []
     zones = []
     for name in _zone_texts(node):
-        chain = f"filter_IN_{name}" if owns(site) else f"IN_{name}"
+        chain = f"filter_IN_{name}" if owns(table_id) else f"IN_{name}"
         if f"{chain}_allow" in table.chains:
             # Before version 0.7, rich rules have no priority.
             zones.append(
-                Zone(
-                    site.tool,
-                    site.family,
-                    site.table,
+                ZoneChain(
+                    table_id.tool,
+                    table_id.family,
+                    table_id.table,
                     f"{chain}_pre" if f"{chain}_pre" in table.chains else f"{chain}_allow",
                     name,
                 )
@@ -209,48 +217,48 @@ def _zones(node: View, site: Site, table: Table) -> list[Zone]:
     return zones
 
 
-def places(node: View, site: Site, table: Table) -> list[Zone]:
-    zones = _zones(node, site, table)
+def targets(node: View, table_id: TableId, table: RuleTable) -> list[ZoneChain]:
+    zones = _zones(node, table_id, table)
     return [zone for zone in (*zones, *_late(zones)) if zone.entries(node)]
 
 
-def _late(zones: Sequence[Zone]) -> list[Zone]:
+def _late(zones: Sequence[ZoneChain]) -> list[ZoneChain]:
     return [
-        Zone(zone.tool, zone.family, zone.table, zone.chain.removesuffix("_pre") + "_post", zone.zone)
+        ZoneChain(zone.tool, zone.family, zone.table, zone.chain.removesuffix("_pre") + "_post", zone.zone)
         for zone in zones
         if zone.chain.endswith("_pre")
     ]
 
 
-def layers(node: View, site: Site, table: Table, *, late: bool) -> Iterator[Layer]:
+def keepers(node: View, table_id: TableId, table: RuleTable, *, late: bool) -> Iterator[RuleKeeper]:
     """`late` first tries behind the zone's own rules, where tomorrow's bans win too."""
 
-    def options(walk: Walk) -> list[list[Zone]]:
+    def options(walk: Walk) -> list[list[ZoneChain]]:
         blocked = walk.blocked
         entered = {zone: Region.of(walk.entered.get(zone.chain.rpartition("_")[0], ())) for zone in zones}
         chosen = [zone for zone in zones if blocked & entered[zone]]
         return [_late(chosen), chosen] if late else [chosen]
 
-    if zones := _zones(node, site, table):
-        yield Layer(options)
+    if zones := _zones(node, table_id, table):
+        yield RuleKeeper(options)
 
 
-def save(goal: Goal, live: Live) -> Iterator[Edit | Kept]:
+def save(goal: Goal, live: Live) -> Iterator[Edit | Persisted]:
     node = goal.node
     wanted = {zone: goal.trimmed(node.state(PermanentZone(zone))) for zone in _lists(node)}
     added: dict[str, list[Opening]] = defaultdict(list)
-    for place, openings in live.items():
-        if not isinstance(place, Zone):
+    for target, openings in live.items():
+        if not isinstance(target, ZoneChain):
             continue
         zones, default = _zone_files(node), firewalld.default_zone(node.get(_CONFIGURATION) or "")
         for opening in openings:
             peers = Spans.union(peers for peers, _ in opening.region.boxes)
             # NetworkManager binds interfaces without a trace in the files, so the running zone counts too.
-            for name in {place.zone, *firewalld.zones_of(peers, ways(node), zones, default)} & zones.keys():
-                if name == place.zone or not zones[name].accepts_all:
+            for name in {target.zone, *firewalld.zones_of(peers, ways(node), zones, default)} & zones.keys():
+                if name == target.zone or not zones[name].accepts_all:
                     wanted.setdefault(name, node.state(PermanentZone(name)))
                     added[name].append(opening)
-        yield Kept(place)
+        yield Persisted(target)
     for name in sorted(wanted):
         openings = goal.joined(wanted[name], Openings.of(added[name]))
         if openings and goal.opening(ALL):

@@ -24,18 +24,18 @@ from remedy.formats.firewall.walk import Counts, Traffic, Walk, walk
 from remedy.node.view import View
 from remedy.resources.fixes.firewall.stopped import foreseen
 from remedy.resources.fixes.firewall.survey import tables, ways
-from remedy.resources.fixes.firewall.wishes import PLAIN_TAG, Bans, Wish, without
+from remedy.resources.fixes.firewall.wishes import PLAIN_TAG, Bans, PortWish, without
 
 Chains = Mapping[str, Sequence[Rule]]
 
 
 class Goal:
-    def __init__(self, node: View, wishes: Sequence[Wish], address: Spans = NONE) -> None:
+    def __init__(self, node: View, wishes: Sequence[PortWish], address: Spans = NONE) -> None:
         self.node = node
         self.address = address  # the node's own in the group, which is the one that its peers call
         self.wishes = [self._with_redirections(wish) for wish in wishes]
         claims = self.node.claims
-        others = [(wish, task) for wish, task in claims.values() if isinstance(wish, Wish)]
+        others = [(wish, task) for wish, task in claims.values() if isinstance(wish, PortWish)]
         for wish in self.wishes:
             for other, task in others:
                 if wish.denies(other) or other.denies(wish):
@@ -46,10 +46,12 @@ class Goal:
             self.node.claim(f"firewall wish {hash(wish)}", wish)
         self._spared = [wish for wish, _ in others if wish.opens]
         self.to_open = [wish for wish in self.wishes if wish.opens]
-        self.bans: dict[Wish, Region] = {}  # in the running firewall
-        self.overridden: dict[Wish, Region] = {}  # those of them that a rule for all ports stands ahead of
+        self.bans: dict[PortWish, Region] = {}  # in the running firewall
+        self.overridden: dict[
+            PortWish, Region
+        ] = {}  # those of them that a rule for all ports stands ahead of
 
-    def _with_redirections(self, wish: Wish) -> Wish:
+    def _with_redirections(self, wish: PortWish) -> PortWish:
         """The firewall sees the port that NAT leads to, and not the one that the peer called."""
         if wish.ports == ALL_PORTS or not (found := list(tables(self.node).values())):
             return wish
@@ -64,7 +66,7 @@ class Goal:
     def may_take_away(self) -> bool:
         return any(not wish.opens or wish.owner != PLAIN_TAG or wish.kind == ALL for wish in self.wishes)
 
-    def opening(self, kind: str) -> list[Wish]:
+    def opening(self, kind: str) -> list[PortWish]:
         return [wish for wish in self.to_open if wish.kind == kind]
 
     def joined(self, saved: Openings, live: Openings) -> Openings:
@@ -86,7 +88,7 @@ class Goal:
 
         return without(openings.changed(left_of), self.overridden)
 
-    def bans_in(self, wish: Wish, chains: Chains, hook: Hook, traffic: Traffic) -> Region:
+    def bans_in(self, wish: PortWish, chains: Chains, hook: Hook, traffic: Traffic) -> Region:
         with _following():
             found = banned_ports(chains, hook, traffic).boxes
         # The node's own addresses come in by loopback, where no ban meets them. They need no rule apart.
@@ -103,7 +105,7 @@ class Goal:
             for wish in self.opening(ALL)
         }
 
-    def _confirmed(self, wish: Wish, saved: Region) -> Region:
+    def _confirmed(self, wish: PortWish, saved: Region) -> Region:
         """The running firewall tells better than a file whom a ban is for, since it has the sets."""
         if not saved:
             return saved
@@ -156,7 +158,7 @@ class Goal:
             bans[wish] = self._confirmed(wish, meant)
             openings = without(openings, {wish: bans[wish] - in_force})
 
-        def overridden(wish: Wish) -> Region:
+        def overridden(wish: PortWish) -> Region:
             traffic = self.traffic(wish.protocol, wish.region.boxes)
             before, after = (
                 walked({**chains, name: chain.holding(each)}, hook, traffic, bans_addresses).blocked
@@ -171,7 +173,7 @@ class Goal:
             traffic = self.traffic(opening.protocol, opening.region.boxes)
             counts = next((wish.counts for wish in self.to_open if wish.share(opening)), None)
             found = walked({**chains, name: chain.holding(openings)}, hook, traffic, counts)
-            openings = openings.adding(replace(opening, at=chain.place_in(name, found)), chain.openings)
+            openings = openings.adding(replace(opening, at=chain.index_in(name, found)), chain.openings)
         for wish in self.opening(ANY):
             if banned_addresses := overridden(wish):
                 openings = wish.taken_out_of(openings, banned_addresses)

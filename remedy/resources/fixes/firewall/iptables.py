@@ -17,17 +17,17 @@ from remedy.node.paths import NodePath
 from remedy.node.reads import Call, Program, Read
 from remedy.node.view import View
 from remedy.resources.fixes.firewall.goal import Goal
-from remedy.resources.fixes.firewall.places import (
-    Kept,
+from remedy.resources.fixes.firewall.survey import VERSIONS, program
+from remedy.resources.fixes.firewall.targets import (
+    ChainTarget,
     Live,
-    Place,
+    Persisted,
     by_comment,
     cause_of,
     chains_with_tags,
     script,
     unless_enabled,
 )
-from remedy.resources.fixes.firewall.survey import VERSIONS, program
 
 # Path, family, and the service that loads it.
 FILES = (
@@ -83,7 +83,7 @@ exec 3<&0
 """
 
 
-class IptablesChain(Place, frozen=True):
+class IptablesChain(ChainTarget, frozen=True):
     kind = "firewall.iptables"
 
     @property
@@ -114,7 +114,7 @@ class IptablesChain(Place, frozen=True):
             else:
                 lines.append(f"$ {others[-1].text if others else ''}")
             lines += iptables.rule_lines(self.chain, opening)
-        return script(_REPLACE, program(node, self.site), self.table, self.chain, stdin="\n".join(lines))
+        return script(_REPLACE, program(node, self.table_id), self.table, self.chain, stdin="\n".join(lines))
 
 
 def _spelling(rule: str) -> str:
@@ -130,20 +130,20 @@ def default_tool_read(node: View) -> FileRead:
     return FileRead(node.get(Program("iptables")) or "/sbin/iptables", limit=-1)
 
 
-def save(goal: Goal, live: Live) -> Iterator[Edit | Kept]:
+def save(goal: Goal, live: Live) -> Iterator[Edit | Persisted]:
     node = goal.node
     for path, family, service in FILES:
         if not NodePath(node, path).exists:
             continue
-        places: Live = {
-            place: openings
-            for place, openings in live.items()
-            if type(place) is IptablesChain and place.family == family and _is_default(node, place.tool)
+        targets: Live = {
+            target: openings
+            for target, openings in live.items()
+            if type(target) is IptablesChain and target.family == family and _is_default(node, target.tool)
         }
-        for outcome in save_in(goal, path, family, places):
+        for outcome in save_in(goal, path, family, targets):
             yield (
-                Kept(outcome.place, unless_enabled(node, service, path))
-                if isinstance(outcome, Kept)
+                Persisted(outcome.target, unless_enabled(node, service, path))
+                if isinstance(outcome, Persisted)
                 else outcome
             )
 
@@ -153,24 +153,24 @@ def _is_default(node: View, tool: str) -> bool:
     return ("nft" in node.get(default_tool_read(node)).path) == (tool == "iptables-nft")
 
 
-def save_in(goal: Goal, path: str, family: str, live: Live) -> Iterator[Edit | Kept]:
+def save_in(goal: Goal, path: str, family: str, live: Live) -> Iterator[Edit | Persisted]:
     """In a file for iptables-restore. A chain that the file does not have is not made."""
     file = NodePath(goal.node, path)
     text = file.text
     if not live and "remedy" not in text:
         return
     tables = _parsed(text, VERSIONS[family])
-    places = {(place.table, place.chain): place for place in live}
+    targets = {(target.table, target.chain): target for target in live}
     tagged = [(each, name) for each, table in tables.items() for name in chains_with_tags(table)]
-    present = [(each, name) for each, name in places if each in tables and name in tables[each].chains]
+    present = [(each, name) for each, name in targets if each in tables and name in tables[each].chains]
     for table_name, name in dict.fromkeys(tagged + present):
-        table, place = tables[table_name], places.get((table_name, name))
+        table, target = tables[table_name], targets.get((table_name, name))
         chain = by_comment(table, name)
-        openings = goal.saved(name, chain, table.chains, live[place] if place else Openings())
+        openings = goal.saved(name, chain, table.chains, live[target] if target else Openings())
         if openings != chain.openings:
             text = iptables.with_openings(text, table_name, name, chain, openings)
             tables = _parsed(text, VERSIONS[family])
-        if place:
-            yield Kept(place)
+        if target:
+            yield Persisted(target)
     if text != file.text:
         yield from file.write(text)

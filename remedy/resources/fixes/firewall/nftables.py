@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import Any
 
 from remedy.common.errors import TaskError
-from remedy.formats.firewall.nft_script import Script, Where, statements
+from remedy.formats.firewall.nft_script import NftScript, Where, statements
 from remedy.formats.firewall.openings import Openings
 from remedy.formats.firewall.routes import LOOPBACK
 from remedy.formats.firewall.spans import Spans
@@ -19,14 +19,21 @@ from remedy.node.paths import NodePath
 from remedy.node.reads import Call, Matches, Read
 from remedy.node.view import View
 from remedy.resources.fixes.firewall.goal import Goal
-from remedy.resources.fixes.firewall.places import Kept, Live, Place, cause_of, script, unless_enabled
 from remedy.resources.fixes.firewall.survey import ways
+from remedy.resources.fixes.firewall.targets import (
+    ChainTarget,
+    Live,
+    Persisted,
+    cause_of,
+    script,
+    unless_enabled,
+)
 from remedy.resources.fixes.firewall.wishes import without
 
 FILES = ("/etc/nftables.conf", "/etc/sysconfig/nftables.conf")
 MAX_INCLUDE_DEPTH = 16  # nft's own limit
 _NAME = re.compile(r"[A-Za-z_.][\w./-]*", re.ASCII)
-_script = lru_cache(32)(Script)
+_script = lru_cache(32)(NftScript)
 
 # Replaces remedy's rules in one chain, in one transaction. Each line of input is `N:HANDLE RULE`. The rule
 # goes ahead of the Nth rule of others if that still has the handle (`end` after the last), else to the top.
@@ -54,7 +61,7 @@ printf '%s\n' "$changes" | nft -f /dev/stdin
 """
 
 
-class NftablesChain(Place, frozen=True):
+class NftablesChain(ChainTarget, frozen=True):
     kind = "firewall.nftables"
 
     @property
@@ -82,11 +89,13 @@ def file_reads(node: View) -> Iterator[Read[Any]]:
         yield NodePath(node, path).read
 
 
-def save(goal: Goal, live: Live) -> Iterator[Edit | Kept]:
+def save(goal: Goal, live: Live) -> Iterator[Edit | Persisted]:
     """Also for a chain of iptables, where this is the file that defines it."""
     node = goal.node
-    unsaved: dict[Where, Place] = {
-        (place.family, place.table, place.chain): place for place in live if place.tool != "iptables-legacy"
+    unsaved: dict[Where, ChainTarget] = {
+        (target.family, target.table, target.chain): target
+        for target in live
+        if target.tool != "iptables-legacy"
     }
     local = Spans.union(way.peers for way in ways(node) if way.interface == "lo") - LOOPBACK
     for main in FILES:
@@ -95,14 +104,14 @@ def save(goal: Goal, live: Live) -> Iterator[Edit | Kept]:
         for file, within in files:
             found = _script(file.text, within)
             for where in dict.fromkeys([*found.chains_with_openings(), *filter(found.defines, unsaved)]):
-                place = unsaved.pop(where, None)
+                target = unsaved.pop(where, None)
                 openings = goal.trimmed(found.openings(where))
-                if place:
-                    openings = goal.joined(openings, live[place])
-                    yield Kept(place, unless_enabled(node, "nftables", main))
+                if target:
+                    openings = goal.joined(openings, live[target])
+                    yield Persisted(target, unless_enabled(node, "nftables", main))
                 openings = without(openings, bans)
                 # A rule that was dead may have been loaded from here, so it moves here too.
-                if openings != found.openings(where) or (place and node.state(place).cause):
+                if openings != found.openings(where) or (target and node.state(target).cause):
                     found = _script(found.with_openings(where, openings, local), within)
             if found.text != file.text:
                 yield from file.write(found.text)

@@ -21,9 +21,9 @@ from remedy.node.view import View
 from remedy.resources.base import Resource
 from remedy.resources.fixes.firewall import firewalld, iptables, nftables, survey, ufw
 from remedy.resources.fixes.firewall.goal import Goal
-from remedy.resources.fixes.firewall.places import SERVICES
 from remedy.resources.fixes.firewall.planning import Plan
-from remedy.resources.fixes.firewall.wishes import PLAIN_TAG, Wish
+from remedy.resources.fixes.firewall.targets import SERVICES
+from remedy.resources.fixes.firewall.wishes import PLAIN_TAG, PortWish
 from remedy.resources.types import AnyCase, Line, OneOrMore, Str
 
 
@@ -108,12 +108,12 @@ class Firewall(Resource):
             yield from (*files, *ufw.file_reads(node))
         if self.group and self.state == "open":
             group_addresses(node, self.group)
-        if sites := survey.likely_sites(node):
+        if table_ids := survey.likely_tables(node):
             yield from (*files, iptables.default_tool_read(node))
-            yield from (survey.listing(node, site) for site in sites)
+            yield from (survey.listing(node, table_id) for table_id in table_ids)
             if survey.may_have_chain(node, "ufw"):
                 yield from ufw.file_reads(node)
-        if any(map(firewalld.owns, sites)):
+        if any(map(firewalld.owns, table_ids)):
             yield from firewalld.READS
 
     def plan(self, node: View) -> Iterator[Planned]:
@@ -144,7 +144,7 @@ class Firewall(Resource):
         elif self.group:
             peers[_tag(self.group)] = ANYONE
         wishes = [
-            Wish(opens, owner, protocol, peers[owner], ports, kind)
+            PortWish(opens, owner, protocol, peers[owner], ports, kind)
             for kind, ports in self._kinds.items()
             for owner in peers
             for protocol in dict.fromkeys(self.protocol)

@@ -15,7 +15,7 @@ from remedy.facts.address import ROUTES, Addresses
 from remedy.facts.parts import get_or
 from remedy.formats.firewall import iptables, kernel, nftables
 from remedy.formats.firewall.routes import Way, ways_in
-from remedy.formats.firewall.rules import Hook, Table
+from remedy.formats.firewall.rules import Hook, RuleTable
 from remedy.formats.firewall.spans import Spans
 from remedy.node.reads import Command, Contents, Identity, Program, Read, Refusal
 from remedy.node.view import View
@@ -55,7 +55,7 @@ FIRST_READS: tuple[Read[Any], ...] = (
 )
 
 
-class Site(Struct, frozen=True):
+class TableId(Struct, frozen=True):
     """One table, and the tool that reads and changes it."""
 
     tool: str  # "nft", "iptables-nft" or "iptables-legacy"
@@ -63,34 +63,34 @@ class Site(Struct, frozen=True):
     table: str
 
 
-def program(node: View, site: Site) -> str:
+def program(node: View, table_id: TableId) -> str:
     """Where only one kind of iptables is installed, it may go by the plain name."""
-    name = site.tool if site.tool == "nft" or node.get(Program(site.tool)) else "iptables"
-    return name.replace("iptables", "ip6tables") if site.family == "ip6" else name
+    name = table_id.tool if table_id.tool == "nft" or node.get(Program(table_id.tool)) else "iptables"
+    return name.replace("iptables", "ip6tables") if table_id.family == "ip6" else name
 
 
-def listing(node: View, site: Site) -> Command:
-    if site.tool == "nft":
-        return Command(("nft", "--json", "--stateless", "list", "table", site.family, site.table))
-    return Command((f"{program(node, site)}-save",))
+def listing(node: View, table_id: TableId) -> Command:
+    if table_id.tool == "nft":
+        return Command(("nft", "--json", "--stateless", "list", "table", table_id.family, table_id.table))
+    return Command((f"{program(node, table_id)}-save",))
 
 
-def likely_sites(node: View) -> list[Site]:
+def likely_tables(node: View) -> list[TableId]:
     """From the first reads alone."""
 
-    def work_out() -> list[Site]:
-        sites = [site for chain in _chains(node) for site in _sites_of(node, chain)]
-        return list(dict.fromkeys([*sites, *_legacy_sites(node)]))
+    def work_out() -> list[TableId]:
+        table_ids = [table_id for chain in _chains(node) for table_id in _sites_of(node, chain)]
+        return list(dict.fromkeys([*table_ids, *_legacy_tables(node)]))
 
-    return node.derive("firewall sites", work_out)
+    return node.derive("firewall table ids", work_out)
 
 
 def may_have_chain(node: View, part_of_name: str) -> bool:
     """From the first reads alone, which do not name the legacy tables' chains."""
-    return part_of_name.encode() in node.get(_CHAINS) or any(_legacy_sites(node))
+    return part_of_name.encode() in node.get(_CHAINS) or any(_legacy_tables(node))
 
 
-def tables(node: View) -> dict[Site, Table]:
+def tables(node: View) -> dict[TableId, RuleTable]:
     return node.derive("firewall tables", lambda: _tables(node))
 
 
@@ -114,14 +114,14 @@ def _chains(node: View) -> list[kernel.BaseChain]:
         raise CannotTell(f"cannot read the firewall's rules: {error.strerror}{cure}") from None
 
 
-def _sites_of(node: View, chain: kernel.BaseChain) -> list[Site]:
+def _sites_of(node: View, chain: kernel.BaseChain) -> list[TableId]:
     """The tools that may have made a chain.
 
     iptables-save lists a native table of the right name too, and without a word leaves out a match on a set,
     or shows a range as its last address.
     """
     family, table = chain.family, chain.table
-    native, compatible = Site("nft", family, table), Site("iptables-nft", family, table)
+    native, compatible = TableId("nft", family, table), TableId("iptables-nft", family, table)
     named_so = family in VERSIONS and table in iptables.TABLES and chain.name in iptables.HOOKS
     installed = node.get(Program("iptables-nft")) or node.get(Program("iptables"))
     if not named_so or not installed or (family, table) in kernel.tables_with_sets(node.get(_SETS)):
@@ -129,72 +129,78 @@ def _sites_of(node: View, chain: kernel.BaseChain) -> list[Site]:
     return [compatible] if chain.counted else [compatible, native]
 
 
-def _is_of_iptables(node: View, sites: list[Site]) -> bool:
-    if len(sites) == 1:
-        return sites[0].tool != "nft"
-    ran = node.get(listing(node, sites[1]))
+def _is_of_iptables(node: View, table_ids: list[TableId]) -> bool:
+    if len(table_ids) == 1:
+        return table_ids[0].tool != "nft"
+    ran = node.get(listing(node, table_ids[1]))
     try:
         return not ran.ok or not _is_native(ran.stdout)
     except (ValueError, LookupError, TypeError):
         return True  # some versions of nft print no valid JSON for a rule of iptables
 
 
-def _legacy_sites(node: View) -> Iterator[Site]:
+def _legacy_tables(node: View) -> Iterator[TableId]:
     for family, read in _LEGACY_TABLES.items():
         loaded = (node.get(read) or "").split()
-        yield from (Site("iptables-legacy", family, name) for name in iptables.TABLES if name in loaded)
+        yield from (TableId("iptables-legacy", family, name) for name in iptables.TABLES if name in loaded)
 
 
-def _tables(node: View) -> dict[Site, Table]:
-    node.load(listing(node, site) for site in likely_sites(node))
-    found: dict[Site, Table] = {}
-    for site in _legacy_sites(node):
-        if table := _iptables(node, site):
-            found[site] = table
+def _tables(node: View) -> dict[TableId, RuleTable]:
+    node.load(listing(node, table_id) for table_id in likely_tables(node))
+    found: dict[TableId, RuleTable] = {}
+    for table_id in _legacy_tables(node):
+        if table := _iptables(node, table_id):
+            found[table_id] = table
     for chain in _chains(node):
-        sites = _sites_of(node, chain)
-        if _is_of_iptables(node, sites) and (table := found.get(sites[0]) or _iptables(node, sites[0])):
-            found[sites[0]] = table
+        table_ids = _sites_of(node, chain)
+        if _is_of_iptables(node, table_ids) and (
+            table := found.get(table_ids[0]) or _iptables(node, table_ids[0])
+        ):
+            found[table_ids[0]] = table
             continue
-        site = Site("nft", chain.family, chain.table)
-        table = _nftables(node, site)
+        table_id = TableId("nft", chain.family, chain.table)
+        table = _nftables(node, table_id)
         hooks = [replace(hook, devices=chain.devices) for hook in table.hooks if hook.chain == chain.name]
-        found[site] = _hooked(table, (*(found[site].hooks if site in found else ()), *hooks))
+        found[table_id] = _hooked(table, (*(found[table_id].hooks if table_id in found else ()), *hooks))
     return found
 
 
 @lru_cache(4 * _SHARED_LISTINGS)
-def _hooked(table: Table, hooks: tuple[Hook, ...]) -> Table:
+def _hooked(table: RuleTable, hooks: tuple[Hook, ...]) -> RuleTable:
     return replace(table, hooks=hooks)
 
 
-def _unreadable(site: Site, cause: str) -> CannotTell:
-    return CannotTell(f"cannot read the firewall's table {site.family} {site.table}: {cause}")
+def _unreadable(table_id: TableId, cause: str) -> CannotTell:
+    return CannotTell(f"cannot read the firewall's table {table_id.family} {table_id.table}: {cause}")
 
 
-def _iptables(node: View, site: Site) -> Table | None:
+def _iptables(node: View, table_id: TableId) -> RuleTable | None:
     """None where the table holds what only nft can show."""
-    ran = node.get(listing(node, site))
-    if site.tool == "iptables-nft":
+    ran = node.get(listing(node, table_id))
+    if table_id.tool == "iptables-nft":
         # The plain name may be the legacy tool's, which sees other tables of the same names.
-        legacy = "nft" not in program(node, site) and node.get(_LEGACY_TABLES[site.family])
+        legacy = "nft" not in program(node, table_id) and node.get(_LEGACY_TABLES[table_id.family])
         if not ran.ok or (legacy and "legacy tables present" not in ran.stdout + ran.stderr):
             return None
     elif not ran.ok:
-        raise _unreadable(site, ran.complaint)
+        raise _unreadable(table_id, ran.complaint)
     elif "legacy tables present" in ran.stdout + ran.stderr:
-        raise _unreadable(site, "it is a legacy table, and iptables-legacy is not installed")
+        raise _unreadable(table_id, "it is a legacy table, and iptables-legacy is not installed")
     reads = {name: Command(("ipset", "save", name)) for name in iptables.set_names(ran.stdout)}
     node.load(reads.values())
     sets = tuple((name, node.get(read).stdout) for name, read in reads.items())
-    table = _parsed_iptables(_CHANGING.sub("", ran.stdout), VERSIONS[site.family], sets).get(site.table)
-    if table is None and site.tool == "iptables-legacy":
-        raise _unreadable(site, f"{program(node, site)}-save does not list it")
+    table = _parsed_iptables(_CHANGING.sub("", ran.stdout), VERSIONS[table_id.family], sets).get(
+        table_id.table
+    )
+    if table is None and table_id.tool == "iptables-legacy":
+        raise _unreadable(table_id, f"{program(node, table_id)}-save does not list it")
     return table
 
 
 @lru_cache(_SHARED_LISTINGS)
-def _parsed_iptables(text: str, version: int, saved_sets: tuple[tuple[str, str], ...]) -> dict[str, Table]:
+def _parsed_iptables(
+    text: str, version: int, saved_sets: tuple[tuple[str, str], ...]
+) -> dict[str, RuleTable]:
     sets: dict[str, Spans] = {}
     for name, saved in saved_sets:
         if (members := iptables.parse_set(saved)) is not None:
@@ -208,11 +214,11 @@ _is_native = lru_cache(_SHARED_LISTINGS)(nftables.is_native)
 _parsed_nftables = lru_cache(_SHARED_LISTINGS)(nftables.parse)
 
 
-def _nftables(node: View, site: Site) -> Table:
-    ran = node.get(listing(node, site))
+def _nftables(node: View, table_id: TableId) -> RuleTable:
+    ran = node.get(listing(node, table_id))
     if not ran.ok:
-        raise _unreadable(site, ran.complaint)
+        raise _unreadable(table_id, ran.complaint)
     try:
         return _parsed_nftables(ran.stdout)
     except (ValueError, LookupError, TypeError) as error:
-        raise _unreadable(site, f"nft's answer makes no sense ({error})") from None
+        raise _unreadable(table_id, f"nft's answer makes no sense ({error})") from None

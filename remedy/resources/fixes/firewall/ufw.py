@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from remedy.formats.firewall import ufw
 from remedy.formats.firewall.openings import Chain, Openings, box_of, separate
-from remedy.formats.firewall.rules import DOCKER_USER, Hook, Rule, Table
+from remedy.formats.firewall.rules import DOCKER_USER, Hook, Rule, RuleTable
 from remedy.node.files import MAX_EDITED
 from remedy.node.outcomes import Edit
 from remedy.node.paths import NodePath
@@ -20,8 +20,8 @@ from remedy.node.reads import Read, text_of
 from remedy.node.view import View
 from remedy.resources.fixes.firewall.goal import Goal
 from remedy.resources.fixes.firewall.iptables import IptablesChain, save_in
-from remedy.resources.fixes.firewall.places import Kept, Layer, Live, Place
-from remedy.resources.fixes.firewall.survey import VERSIONS, Site, tables
+from remedy.resources.fixes.firewall.survey import VERSIONS, TableId, tables
+from remedy.resources.fixes.firewall.targets import ChainTarget, Live, Persisted, RuleKeeper
 
 _parsed = lru_cache(16)(ufw.parse)
 
@@ -37,7 +37,7 @@ class UserChain(IptablesChain, frozen=True):
     def label(self) -> str:
         return "ufw (IPv6)" if self.family == "ip6" else "ufw"
 
-    def separate(self, node: View, table: Table) -> Chain:
+    def separate(self, node: View, table: RuleTable) -> Chain:
         """When ufw loads remedy's rules from its file, they come without their comments."""
         return _with_twins(table, self.chain, _file_as_found(node, self.family), VERSIONS[self.family])
 
@@ -55,7 +55,7 @@ def _file_as_found(node: View, family: str) -> str:
 
 
 @lru_cache(16)
-def _with_twins(table: Table, name: str, text: str, version: int) -> Chain:
+def _with_twins(table: RuleTable, name: str, text: str, version: int) -> Chain:
     def key(rule: Rule) -> object:
         return rule.protocol, box_of(rule, table.peers)
 
@@ -76,22 +76,25 @@ def _with_twins(table: Table, name: str, text: str, version: int) -> Chain:
     return separate(rules, table.peers, tags_of)
 
 
-def places(site: Site, table: Table) -> list[Place]:
-    name = ufw.chain_name(VERSIONS.get(site.family, 0))
+def targets(table_id: TableId, table: RuleTable) -> list[ChainTarget]:
+    name = ufw.chain_name(VERSIONS.get(table_id.family, 0))
     return (
-        [UserChain(site.tool, site.family, site.table, name)]
-        if site.tool != "nft" and name in table.chains
+        [UserChain(table_id.tool, table_id.family, table_id.table, name)]
+        if table_id.tool != "nft" and name in table.chains
         else []
     )
 
 
-def layers(site: Site, table: Table, hook: Hook) -> Iterator[Layer]:
+def keepers(table_id: TableId, table: RuleTable, hook: Hook) -> Iterator[RuleKeeper]:
     own = [rule for rule in table.chains[hook.chain] if rule.target.startswith("ufw")]
-    if hook.chain == "INPUT" and own and (user := places(site, table)):
+    if hook.chain == "INPUT" and own and (user := targets(table_id, table)):
         early = IptablesChain(
-            site.tool, site.family, site.table, ufw.chain_name(VERSIONS[site.family], "before")
+            table_id.tool,
+            table_id.family,
+            table_id.table,
+            ufw.chain_name(VERSIONS[table_id.family], "before"),
         )
-        yield Layer(lambda _: [user, [early]], {"INPUT": own})
+        yield RuleKeeper(lambda _: [user, [early]], {"INPUT": own})
 
 
 def file_reads(node: View) -> Iterator[Read[Any]]:
@@ -99,30 +102,32 @@ def file_reads(node: View) -> Iterator[Read[Any]]:
         yield from (NodePath(node, _path(family, part)).read for part in ("user", "before", "after"))
 
 
-def save(goal: Goal, live: Live) -> Iterator[Edit | Kept]:
+def save(goal: Goal, live: Live) -> Iterator[Edit | Persisted]:
     running = {
-        place: each for place, each in live.items() if places(place.site, tables(goal.node)[place.site])
+        target: each
+        for target, each in live.items()
+        if targets(target.table_id, tables(goal.node)[target.table_id])
     }
     if not goal.may_take_away and not running:
         return
     for family, version in VERSIONS.items():
         name = ufw.chain_name(version, "before")
-        early = {place: openings for place, openings in live.items() if place.chain == name}
+        early = {target: openings for target, openings in live.items() if target.chain == name}
         yield from save_in(goal, _path(family, "before"), family, early)
         # This is where people keep their rules for Docker.
         late = {
-            place: each
-            for place, each in running.items()
-            if (place.family, place.chain) == (family, DOCKER_USER)
+            target: each
+            for target, each in running.items()
+            if (target.family, target.chain) == (family, DOCKER_USER)
         }
         yield from save_in(goal, _path(family, "after"), family, late)
 
         file, name = NodePath(goal.node, _path(family)), ufw.chain_name(version)
-        place = next((place for place in live if place.chain == name), None)
+        target = next((target for target in live if target.chain == name), None)
         if chain := _parsed(file.text, version):
             limit = {name.replace("input", "limit"): [Rule("drop", text="ufw's limit")]}
-            openings = goal.saved(name, chain, limit, live[place] if place else Openings())
+            openings = goal.saved(name, chain, limit, live[target] if target else Openings())
             if openings != chain.openings:
                 yield from file.write(ufw.with_openings(file.text, version, chain, openings))
-            if place:
-                yield Kept(place)
+            if target:
+                yield Persisted(target)

@@ -20,7 +20,7 @@ from remedy.formats.firewall.walk import Counts
 PLAIN_TAG = "remedy"
 
 
-class Wish(Struct, frozen=True):
+class PortWish(Struct, frozen=True):
     opens: bool
     owner: str
     protocol: str
@@ -84,7 +84,7 @@ class Wish(Struct, frozen=True):
             gone = self.peers if applies else NONE
         return Region.of([(gone, self.ports)])
 
-    def denies(self, other: Wish) -> bool:
+    def denies(self, other: PortWish) -> bool:
         """Taking everything back, and then opening to fewer, is no contradiction."""
         if self.opens or not other.opens or self.protocol != other.protocol or not self.ports & other.ports:
             return False
@@ -93,7 +93,7 @@ class Wish(Struct, frozen=True):
         return other.peers == ANYONE if self.peers == ANYONE else bool(self.peers & other.peers)
 
 
-Bans = Mapping[Wish, Region]  # what each wish for all ports leaves shut
+Bans = Mapping[PortWish, Region]  # what each wish for all ports leaves shut
 
 
 def without(openings: Openings, bans: Bans) -> Openings:

@@ -8,10 +8,10 @@ from functools import lru_cache
 
 from remedy.formats.shell.hooks import is_hook
 from remedy.formats.shell.lines import Mention, as_it_was, mentions_in, sources_in
-from remedy.formats.shell.settings import Settings, Variable
+from remedy.formats.shell.settings import ShellSettings, Variable
 from remedy.node.paths import NodePath
 from remedy.node.reads import text_of
-from remedy.resources.fixes.shell_env.places import Place
+from remedy.resources.fixes.shell_env.setups import ShellSetup
 from remedy.resources.fixes.shell_env.wishes import held_by, rehearsed
 
 _AT_A_TERMINAL = re.compile(r"-t [012]\b|\btty\b|\$\{?(?:SSH_TTY|TMUX|STY|TERM)\b")
@@ -38,12 +38,12 @@ def _moves(real: str, planned: str) -> dict[int, int]:
     return moves
 
 
-def _edited_files(place: Place) -> list[NodePath]:
-    return [file for file in place.startup_files() if file.target in place.node.planned]
+def _edited_files(setup: ShellSetup) -> list[NodePath]:
+    return [file for file in setup.startup_files() if file.target in setup.node.planned]
 
 
-def loses_hooks(place: Place) -> bool:
-    lines = ((line, file) for file in _edited_files(place) for line in _real_text(file).split("\n"))
+def loses_hooks(setup: ShellSetup) -> bool:
+    lines = ((line, file) for file in _edited_files(setup) for line in _real_text(file).split("\n"))
     return any(is_hook(line) and line not in file.text for line, file in lines)
 
 
@@ -61,30 +61,30 @@ def _texts(text: str, name: str) -> list[tuple[str, str]]:
     return [(word, line) for _, word, line in _said_of(text, name)]
 
 
-def is_edited(place: Place, name: str) -> bool:
-    return any(_texts(_real_text(file), name) != _texts(file.text, name) for file in _edited_files(place))
+def is_edited(setup: ShellSetup, name: str) -> bool:
+    return any(_texts(_real_text(file), name) != _texts(file.text, name) for file in _edited_files(setup))
 
 
-def untried_lines(place: Place, wish: Variable) -> list[tuple[NodePath, int, bool]]:
+def untried_lines(setup: ShellSetup, wish: Variable) -> list[tuple[NodePath, int, bool]]:
     """Planned lines that go against the wish, and whether each is new, rather than one that was mended."""
     found = []
-    for file in (each for each in _edited_files(place) if wish.name in each.text):
+    for file in (each for each in _edited_files(setup) if wish.name in each.text):
         real = _real_text(file)
         tried, known = _texts(real, wish.name), set(map(as_it_was, real.split("\n")))
         for each, word, line in _said_of(file.text, wish.name):
             if not _agrees(each, word, wish) and (word, line) not in tried:
                 found.append((file, each.lines[0], line not in known))
-    return found + [(file, line, False) for file, line in dormant_lines(place, wish)]
+    return found + [(file, line, False) for file, line in dormant_lines(setup, wish)]
 
 
-def dormant_lines(place: Place, wish: Variable) -> list[tuple[NodePath, int]]:
+def dormant_lines(setup: ShellSetup, wish: Variable) -> list[tuple[NodePath, int]]:
     """Lines against the wish that run at a terminal, or will once the variable is unset."""
     if isinstance(wish.value, tuple) or wish.name == "PATH":
         return []
     is_default = re.compile(rf'-z "?\$\{{?{wish.name}\b').search
     return [
         (file, each.lines[0])
-        for owner in dict.fromkeys([place, *place.homes(Settings((wish,)))])
+        for owner in dict.fromkeys([setup, *setup.homes(ShellSettings((wish,)))])
         for file in owner.startup_files()
         for each, word, _ in _said_of(file.text, wish.name)
         if not _agrees(each, word, wish)
@@ -92,11 +92,11 @@ def dormant_lines(place: Place, wish: Variable) -> list[tuple[NodePath, int]]:
     ]
 
 
-def dormant_files(place: Place, own: Settings) -> list[NodePath]:
+def dormant_files(setup: ShellSetup, own: ShellSettings) -> list[NodePath]:
     """Start-up files that, at a terminal alone, source a file which may go against these settings."""
     sourced = [
         (file, owner.file(re.sub(r"^(?:~|\$HOME|\$\{HOME\})(?=/)", f"~{owner.user or ''}", path)))
-        for owner in dict.fromkeys([place, *place.homes(own)])
+        for owner in dict.fromkeys([setup, *setup.homes(own)])
         for file in owner.startup_files()
         for word, conditions in sources_in(file.text)
         if _AT_A_TERMINAL.search(conditions)
@@ -105,8 +105,8 @@ def dormant_files(place: Place, own: Settings) -> list[NodePath]:
     ]
     if not sourced:
         return []
-    place.node.load(script.read for _, script in sourced)
-    runs = rehearsed(place, Settings((), own.scripts)).values()
+    setup.node.load(script.read for _, script in sourced)
+    runs = rehearsed(setup, ShellSettings((), own.scripts)).values()
     names = [*own.values, *(each.name for run in runs if run for each in held_by(run))]
     return [file for file, script in sourced if any(_said_of(_real_text(script), name) for name in names)]
 

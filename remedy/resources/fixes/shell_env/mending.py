@@ -14,23 +14,23 @@ from remedy.facts.shell_trace import SETTINGS_NAME
 from remedy.formats.shell.hooks import first_hook, later_hook, with_first, with_hook_after, with_last
 from remedy.formats.shell.lines import fits_in_a_line, mended, mended_for_pam
 from remedy.formats.shell.settings import Variable
-from remedy.formats.shell.trace import Step, has_syntax_error, steps_of
+from remedy.formats.shell.trace import TracedCommand, has_syntax_error, steps_of
 from remedy.node.outcomes import Edit, Problem
 from remedy.node.paths import NodePath
 from remedy.node.reads import MatchingContents
 from remedy.resources.fixes.shell_env.edited import line_now, untried_lines
-from remedy.resources.fixes.shell_env.places import (
+from remedy.resources.fixes.shell_env.setups import (
     BASH_FILES,
     SYSTEM_ZSH,
     ZSH_FILES,
     Home,
-    Place,
+    ShellSetup,
     System,
     has_word,
     shell_of,
     update,
 )
-from remedy.resources.fixes.shell_env.trials import SSH, Started, Trial
+from remedy.resources.fixes.shell_env.trials import SSH, Started, TrialShell
 
 _OTHERS_FILES = [
     MatchingContents(f"{homes}/.*{end}") for homes in ("/home/*", "/root") for end in ("shrc", "profile")
@@ -39,7 +39,7 @@ _LEAVES = re.compile(r"return\b|exec \S")
 _UNKNOWN = "\0"
 
 
-class Wish(Struct, frozen=True):
+class VariableWish(Struct, frozen=True):
     variable: Variable
     # Whether a line may be made to say it. Not so for lists, secrets and what a script sets.
     in_line: bool = False
@@ -49,14 +49,14 @@ class Wish(Struct, frozen=True):
 class _Shell:
     """One traced shell. A step's anchor is the command in a start-up file by which it came to run."""
 
-    def __init__(self, place: Place, trial: Trial, variables: dict[str, str]) -> None:
-        self.place, self.trial, self.variables = place, trial, variables
-        self.home = Home(place.node, trial.account.name)
-        ran = place.node.get(trial.traced_without(place))
+    def __init__(self, setup: ShellSetup, trial: TrialShell, variables: dict[str, str]) -> None:
+        self.setup, self.trial, self.variables = setup, trial, variables
+        self.home = Home(setup.node, trial.account.name)
+        ran = setup.node.get(trial.traced_without(setup))
         self.trace, self.is_untraced = ran.stderr, ran.missing
         self.steps = steps_of(self.trace, trial.account.home)
-        self.anchors: list[Step | None] = []
-        stack: list[Step] = []
+        self.anchors: list[TracedCommand | None] = []
+        stack: list[TracedCommand] = []
         for step in self.steps:
             if step.direct:
                 stack = [each for each in stack if each.depth < step.depth]
@@ -67,18 +67,18 @@ class _Shell:
         return path.startswith(f"{self.trial.account.home}/")
 
     def file(self, path: str) -> NodePath:
-        return self.home.file(path) if self.is_home(path) else self.place.file(path)
+        return self.home.file(path) if self.is_home(path) else self.setup.file(path)
 
     def _is_startup_file(self, path: str) -> bool:
         if self.is_home(path):  # zsh's may lie under a ZDOTDIR
             name = path.removeprefix(f"{self.trial.account.home}/")
             return name in BASH_FILES or posixpath.basename(name) in ZSH_FILES
         return path in SYSTEM_ZSH or (
-            isinstance(self.place, System)
-            and any(path == each.read.path for each in self.place.startup_files())
+            isinstance(self.setup, System)
+            and any(path == each.read.path for each in self.setup.startup_files())
         )
 
-    def events(self, wish: Wish) -> list[int]:
+    def events(self, wish: VariableWish) -> list[int]:
         """The steps that change the variable, by their number."""
         name, value = wish.variable.name, wish.variable.value
         stock = rf"(?:export )?PATH='?{re.escape(self.trial.account.home)}/(?:\.local/)?bin:"
@@ -92,7 +92,7 @@ class _Shell:
         if found or isinstance(value, tuple) or self.variables.get(name) in (None, value):
             return found
         if any(
-            line.name == name for line in session_lines(self.place.node, self.home.user)
+            line.name == name for line in session_lines(self.setup.node, self.home.user)
         ) or self._is_remedys(name):
             return []
         # `read`, `${NAME:=...}` and what follows `set +x` leave no assignment in a trace.
@@ -103,7 +103,7 @@ class _Shell:
         ][-1:]
 
     def _is_remedys(self, name: str) -> bool:
-        return name in self.place.settings().values or name in self.home.settings().values
+        return name in self.setup.settings().values or name in self.home.settings().values
 
     def may_edit(self, number: int) -> bool:
         """Whether the step is in a file that only those accounts read for which the task speaks."""
@@ -111,18 +111,20 @@ class _Shell:
         if not step.direct or not anchor or step.file.endswith(SETTINGS_NAME):
             return False
         if self.is_home(step.file):
-            return isinstance(self.place, System) or self.is_home(anchor.file)
-        return isinstance(self.place, System) and (step == anchor or step.file.startswith("/etc/profile.d/"))
+            return isinstance(self.setup, System) or self.is_home(anchor.file)
+        return isinstance(self.setup, System) and (step == anchor or step.file.startswith("/etc/profile.d/"))
 
 
 class Mending:
-    def __init__(self, place: Place, shells: Started, wishes: Sequence[Wish], kept: Collection[str]) -> None:
+    def __init__(
+        self, setup: ShellSetup, shells: Started, wishes: Sequence[VariableWish], kept: Collection[str]
+    ) -> None:
         """`kept` are the variables that the settings have already."""
-        self.place = place
+        self.setup = setup
         self.problems: list[Problem] = []
         self.needs_settings: set[str] = set()
         self.outvotes = False  # whether the settings must win against more than the lines that are mended
-        self._shells = [_Shell(place, trial, variables) for trial, variables in shells.items()]
+        self._shells = [_Shell(setup, trial, variables) for trial, variables in shells.items()]
         self._lines: dict[tuple[str, int, str], tuple[NodePath, str | None]] = {}
         self._untried: list[tuple[Variable, str | None]] = []
         self._pam: dict[str, str | None] = {}
@@ -151,9 +153,9 @@ class Mending:
             for number in numbers
             if _is_single(wish) and shell.may_edit(number)
         ]
-        self.place.node.load([*sourced, *(_OTHERS_FILES if sourced else ())])
+        self.setup.node.load([*sourced, *(_OTHERS_FILES if sourced else ())])
 
-    def _follow(self, wish: Wish, is_kept: bool) -> None:
+    def _follow(self, wish: VariableWish, is_kept: bool) -> None:
         name, wanted = wish.variable.name, wish.variable.value
         text = wanted if wish.in_line and isinstance(wanted, str) and fits_in_a_line(wanted) else None
         at_first = self._from_session(wish, text)
@@ -179,7 +181,7 @@ class Mending:
         if _is_single(wish):
             self._untried.append((wish.variable, text))
             is_enough &= wanted is None or not any(
-                new for _, _, new in untried_lines(self.place, wish.variable)
+                new for _, _, new in untried_lines(self.setup, wish.variable)
             )
         if not (is_enough and any(shell.trial.is_primary for shell in self._shells)):
             self.needs_settings.add(name)
@@ -188,21 +190,21 @@ class Mending:
                 if not self._is_the_users_choice(shell, number, wish):
                     self._foreign[shell][number] = name
 
-    def _from_session(self, wish: Wish, text: str | None) -> str | None:
+    def _from_session(self, wish: VariableWish, text: str | None) -> str | None:
         name, wanted = wish.variable.name, wish.variable.value
-        lines = [line for line in session_lines(self.place.node, self.place.user) if line.name == name]
+        lines = [line for line in session_lines(self.setup.node, self.setup.user) if line.name == name]
         if not lines:
             return None
-        may_edit = isinstance(self.place, System) and all(line.file == PAM_ENVIRONMENT for line in lines)
+        may_edit = isinstance(self.setup, System) and all(line.file == PAM_ENVIRONMENT for line in lines)
         if may_edit and _is_single(wish) and lines[-1].value != wanted:
             self._pam[name] = text
             return text
         return lines[-1].value
 
-    def _is_the_users_choice(self, shell: _Shell, number: int, wish: Wish) -> bool:
+    def _is_the_users_choice(self, shell: _Shell, number: int, wish: VariableWish) -> bool:
         """Users may put their own folders ahead of everyone's."""
         anchor, entries = shell.anchors[number], wish.variable.value
-        if not (isinstance(self.place, System) and isinstance(entries, tuple) and anchor):
+        if not (isinstance(self.setup, System) and isinstance(entries, tuple) and anchor):
             return False
         step = shell.steps[number]
         if not shell.is_home(anchor.file):
@@ -237,11 +239,11 @@ class Mending:
         texts = (
             text
             for read in _OTHERS_FILES
-            for path, text in get_or(self.place.node, read, {}).items()
+            for path, text in get_or(self.setup.node, read, {}).items()
             if not shell.is_home(path)
         )
         is_own = file.state.uid == shell.trial.account.uid and bool(file.state.mode & 0o200)
-        return is_own and (isinstance(self.place, System) or not any(tail in text for text in texts))
+        return is_own and (isinstance(self.setup, System) or not any(tail in text for text in texts))
 
     def _reach(self, shell: _Shell) -> None:
         """Hooks for the shells that the usual ones would miss."""
@@ -251,19 +253,19 @@ class Mending:
                 self._hooks[profile.target.path, None] = profile
             self.outvotes = True
         if (
-            isinstance(self.place, System)
+            isinstance(self.setup, System)
             and shell.trial.kind == SSH
             and shell_of(shell.trial.account) == "bash"
         ):
             # On Red Hat's family, only a user's .bashrc reads the system's.
             bashrc = shell.home.dot(".bashrc")
-            is_reached = self.place.file("/etc/bash.bashrc").exists or "/etc/bashrc" in bashrc.text
+            is_reached = self.setup.file("/etc/bash.bashrc").exists or "/etc/bashrc" in bashrc.text
             if self.needs_settings and not is_reached:
                 self._hooks[bashrc.target.path, 0] = bashrc
 
     def _place_hooks(self, shell: _Shell) -> None:
         """A later hook goes to the end of its file, unless the shell leaves the file before that."""
-        waiting: Step | None = None
+        waiting: TracedCommand | None = None
         cause = ""
         for number, (step, anchor) in enumerate(zip(shell.steps, shell.anchors, strict=True)):
             if waiting and (not anchor or anchor.file != waiting.file):
@@ -285,10 +287,10 @@ class Mending:
         if waiting:
             self._hook(shell, waiting, at_end=True)
 
-    def _hook(self, shell: _Shell, anchor: Step, *, at_end: bool) -> None:
-        if anchor.file in SYSTEM_ZSH and isinstance(self.place, Home):
+    def _hook(self, shell: _Shell, anchor: TracedCommand, *, at_end: bool) -> None:
+        if anchor.file in SYSTEM_ZSH and isinstance(self.setup, Home):
             # In zsh a first hook is enough, at the top of the user's file that comes next.
-            file = self.place.dot(f".{posixpath.basename(anchor.file)}")
+            file = self.setup.dot(f".{posixpath.basename(anchor.file)}")
             self._hooks[file.target.path, 0] = file
         else:
             file = shell.file(anchor.file)
@@ -300,29 +302,29 @@ class Mending:
             self.problems.append(problem)
 
     def edits(self) -> Iterator[Edit]:
-        place = self.place
+        setup = self.setup
         for (_, line, name), (file, text) in self._lines.items():
             if now := line_now(file, line):
                 yield from update(file, mended(file.text, now, name, text) or file.text)
         for variable, text in self._untried:
-            for file, line, _ in untried_lines(place, variable):
+            for file, line, _ in untried_lines(setup, variable):
                 yield from update(file, mended(file.text, line, variable.name, text) or file.text)
         for name, text in self._pam.items():
-            pam = place.file(PAM_ENVIRONMENT)
+            pam = setup.file(PAM_ENVIRONMENT)
             yield from update(pam, mended_for_pam(pam.text, name, text))
         for (_, at), file in self._hooks.items():
-            new, hook = file.text, later_hook(place.memory)
+            new, hook = file.text, later_hook(setup.memory)
             if at is None:
                 new = with_last(new, hook)
             elif at and (now := line_now(file, at)):
                 new = with_hook_after(new, now, hook)
             # Where the file is sourced by hand, the first hook notes the caller's values for the later one.
             yield from update(
-                file, with_first(new, first_hook(place.hook_word), behind_others=isinstance(place, System))
+                file, with_first(new, first_hook(setup.hook_word), behind_others=isinstance(setup, System))
             )
 
 
-def _is_single(wish: Wish) -> bool:
+def _is_single(wish: VariableWish) -> bool:
     """Whether lines about it may be disabled: a list's lines hold other entries too."""
     return wish.explicit and not isinstance(wish.variable.value, tuple) and wish.variable.name != "PATH"
 

@@ -9,21 +9,21 @@ from msgspec.structs import replace
 from remedy.facts.shell import printed_environment, printed_noise
 from remedy.facts.shell_trace import SETTINGS_NAME, traced
 from remedy.formats.shell.runtime import OFF, ScriptRun
-from remedy.formats.shell.settings import Script, Settings
+from remedy.formats.shell.settings import Script, ShellSettings
 from remedy.formats.shell.trace import steps_of
 from remedy.node.outcomes import Finding, Note, Problem
 from remedy.node.paths import account_of
 from remedy.node.reads import Ran
-from remedy.resources.fixes.shell_env.places import Place, System
-from remedy.resources.fixes.shell_env.trials import SSH, Trial, changed_meanwhile, started, trials_for
-from remedy.resources.fixes.shell_env.wishes import SHOWN, Fault, faults_in, runs_of
+from remedy.resources.fixes.shell_env.setups import ShellSetup, System
+from remedy.resources.fixes.shell_env.trials import SSH, TrialShell, changed_meanwhile, started, trials_for
+from remedy.resources.fixes.shell_env.wishes import SHOWN, Shortfall, faults_in, runs_of
 
 SLOW_SECONDS = 2
 
 
-def judge_script(place: Place, script: Script, run: ScriptRun | None) -> Finding | None:
+def judge_script(setup: ShellSetup, script: Script, run: ScriptRun | None) -> Finding | None:
     if run is None:
-        user = account_of(place.node, place.user).name
+        user = account_of(setup.node, setup.user).name
         return Problem(f"{script.path} does not run: {user} cannot read it, or has no bash")
     if run.ending == "timeout":
         return Problem(
@@ -48,50 +48,50 @@ def judge_script(place: Place, script: Script, run: ScriptRun | None) -> Finding
     return None
 
 
-def prove(place: Place, own: Settings) -> Iterator[Finding]:
+def prove(setup: ShellSetup, own: ShellSettings) -> Iterator[Finding]:
     """Tries one task's settings in fresh shells. What several kinds of shell share is said once."""
-    node, trials = place.node, trials_for(place, own)
-    if faults_in(place, own, started(place, trials)):
-        trials = trials_for(place, own, whole=True)
-        if changed_meanwhile(place, own):
+    node, trials = setup.node, trials_for(setup, own)
+    if faults_in(setup, own, started(setup, trials)):
+        trials = trials_for(setup, own, whole=True)
+        if changed_meanwhile(setup, own):
             trials = [trial.repeated(3) for trial in trials]
-    shells = started(place, trials)
-    wrong = faults_in(place, own, shells)
+    shells = started(setup, trials)
+    wrong = faults_in(setup, own, shells)
     runs = {
-        script: [run for variables in shells.values() if (run := runs_of(place, [script], variables)[script])]
+        script: [run for variables in shells.values() if (run := runs_of(setup, [script], variables)[script])]
         for script in own.scripts
-        if script in place.settings().scripts
+        if script in setup.settings().scripts
     }
     wrong = [(trial, fault) for trial, fault in wrong if fault.name or runs.get(fault.of, True)]  # type: ignore[arg-type]
     node.load(traced(trial.command) for trial, _ in wrong)
 
-    yield from explain_broken(place, [trial for trial in trials if trial not in shells])
+    yield from explain_broken(setup, [trial for trial in trials if trial not in shells])
     for script in runs if shells else ():
-        yield from _worst_run(place, script, runs[script])
+        yield from _worst_run(setup, script, runs[script])
     for trial in shells:
         if trial.label == SSH and (noise := printed_noise(node.get(trial.command)).strip()):
             yield Note(f"a start-up file prints {noise[:SHOWN]!r} in {SSH}, which breaks scp and rsync")
-    yield from _explain_wrong(place, wrong)
+    yield from _explain_wrong(setup, wrong)
 
 
-def _worst_run(place: Place, script: Script, runs: Sequence[ScriptRun]) -> list[Finding]:
-    findings = [judge_script(place, script, run) for run in runs] or [judge_script(place, script, None)]
+def _worst_run(setup: ShellSetup, script: Script, runs: Sequence[ScriptRun]) -> list[Finding]:
+    findings = [judge_script(setup, script, run) for run in runs] or [judge_script(setup, script, None)]
     return sorted(filter(None, findings), key=lambda finding: isinstance(finding, Note))[:1]
 
 
-def _explain_wrong(place: Place, wrong: Iterable[tuple[Trial, Fault]]) -> Iterator[Finding]:
-    shells: dict[tuple[str, Fault], list[str]] = {}
+def _explain_wrong(setup: ShellSetup, wrong: Iterable[tuple[TrialShell, Shortfall]]) -> Iterator[Finding]:
+    shells: dict[tuple[str, Shortfall], list[str]] = {}
     for trial, fault in wrong:
-        shells.setdefault((_culprit(place, trial, fault.name), fault), []).append(trial.label)
+        shells.setdefault((_culprit(setup, trial, fault.name), fault), []).append(trial.label)
     for (cause, fault), labels in shells.items():
         message = f"{cause} in {', '.join(labels)}: {fault.message}"
         # Users may put their own folders ahead of everyone's.
-        yield Note(message) if fault.only_order and isinstance(place, System) else Problem(message)
+        yield Note(message) if fault.only_order and isinstance(setup, System) else Problem(message)
 
 
-def _culprit(place: Place, trial: Trial, name: str | None) -> str:
+def _culprit(setup: ShellSetup, trial: TrialShell, name: str | None) -> str:
     cause = "the setting does not hold"
-    for step in steps_of(place.node.get(traced(trial.command)).stderr, trial.account.home) if name else ():
+    for step in steps_of(setup.node.get(traced(trial.command)).stderr, trial.account.home) if name else ():
         if (effect := step.effect_on(name or "")) == "locks":
             return f"{step.where} makes it read-only"
         if effect and not step.file.endswith(SETTINGS_NAME):
@@ -99,8 +99,8 @@ def _culprit(place: Place, trial: Trial, name: str | None) -> str:
     return cause
 
 
-def explain_broken(place: Place, trials: Sequence[Trial]) -> Iterator[Finding]:
-    node = place.node
+def explain_broken(setup: ShellSetup, trials: Sequence[TrialShell]) -> Iterator[Finding]:
+    node = setup.node
     off = {trial: trial.having(OFF, "1").command for trial in trials if not node.get(trial.command).missing}
     node.load(off.values())
     by_remedy = [trial for trial in off if printed_environment(node.get(off[trial]))]

@@ -13,15 +13,15 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from remedy.formats.shell.runtime import PRIVATE
-from remedy.formats.shell.settings import NAME, Script, Settings, Variable
+from remedy.formats.shell.settings import NAME, Script, ShellSettings, Variable
 from remedy.node.outcomes import Finding, Planned
 from remedy.node.reads import Read
 from remedy.node.view import View
 from remedy.resources.base import Resource
 from remedy.resources.fixes.shell_env.changes import changes, script_fault, script_file, sound_part
 from remedy.resources.fixes.shell_env.limits import limit_reads, limits, refuse_secrets
-from remedy.resources.fixes.shell_env.places import Home, Place, System
 from remedy.resources.fixes.shell_env.proof import prove
+from remedy.resources.fixes.shell_env.setups import Home, ShellSetup, System
 from remedy.resources.fixes.shell_env.trials import trials_for
 from remedy.resources.fixes.shell_env.wishes import rehearsal
 from remedy.resources.types import Line, OneOrMore, Str
@@ -125,62 +125,62 @@ class ShellEnv(Resource):
         return self
 
     @cached_property
-    def _own(self) -> Settings:
+    def _own(self) -> ShellSettings:
         variables = [
             *(Variable(name, value) for name, value in self.exports.items()),
             *(Variable(name, tuple(entries)) for name, entries in self.prepend.items()),
             *(Variable(name, None) for name in dict.fromkeys(self.unset)),
         ]
         scripts = [Script(path, tuple(rest), self.timeout) for path, *rest in map(shlex.split, self.source)]
-        return Settings(tuple(variables), tuple(scripts))
+        return ShellSettings(tuple(variables), tuple(scripts))
 
     def reads(self, node: View) -> Iterator[Read[Any]]:
-        place = self._place(node)
-        yield from (script_file(place, script).read for script in self._own.scripts)
-        yield from limit_reads(place)
-        yield from place.reads()
-        yield from (file.read for file in (place.mendable_files() if self.absent else ()))
-        if self._own != Settings():
-            if not set(self._own.scripts) <= set(place.settings().scripts):
-                yield rehearsal(place, sound_part(place, self._own))
-            if isinstance(place, System):  # these need not wait for the other accounts' files
+        setup = self._setup(node)
+        yield from (script_file(setup, script).read for script in self._own.scripts)
+        yield from limit_reads(setup)
+        yield from setup.reads()
+        yield from (file.read for file in (setup.mendable_files() if self.absent else ()))
+        if self._own != ShellSettings():
+            if not set(self._own.scripts) <= set(setup.settings().scripts):
+                yield rehearsal(setup, sound_part(setup, self._own))
+            if isinstance(setup, System):  # these need not wait for the other accounts' files
                 yield from (trial.command for trial in trials_for(Home(node, None), self._own, whole=True))
             yield from self.proofs(node)
 
     def plan(self, node: View) -> Iterator[Planned]:
-        place = self._place(node)
-        self._claim(place)
-        if isinstance(place, System):
-            refuse_secrets(place, self._own)
-        yield from limits(place, self._own)
-        yield from filter(None, (script_fault(place, script) for script in self._own.scripts))
-        found = place.settings().less(self.absent)
-        if self._own != Settings() or found != place.settings():
-            yield from changes(place, self._own, found)
+        setup = self._setup(node)
+        self._claim(setup)
+        if isinstance(setup, System):
+            refuse_secrets(setup, self._own)
+        yield from limits(setup, self._own)
+        yield from filter(None, (script_fault(setup, script) for script in self._own.scripts))
+        found = setup.settings().less(self.absent)
+        if self._own != ShellSettings() or found != setup.settings():
+            yield from changes(setup, self._own, found)
         for name in self.absent:
-            yield from place.restore(name)
+            yield from setup.restore(name)
 
     def proofs(self, node: View) -> Iterator[Read[Any]]:
-        if self._own != Settings():
-            place = self._place(node)
-            yield from (trial.command for trial in trials_for(place, sound_part(place, self._own)))
+        if self._own != ShellSettings():
+            setup = self._setup(node)
+            yield from (trial.command for trial in trials_for(setup, sound_part(setup, self._own)))
 
     def verify(self, node: View) -> Iterator[Finding]:
-        if self._own != Settings():
-            place = self._place(node)
-            yield from prove(place, sound_part(place, self._own))
+        if self._own != ShellSettings():
+            setup = self._setup(node)
+            yield from prove(setup, sound_part(setup, self._own))
 
-    def _place(self, node: View) -> Place:
+    def _setup(self, node: View) -> ShellSetup:
         return System(node) if self.user == "all" else Home(node, self.user)
 
-    def _claim(self, place: Place) -> None:
-        node = place.node
+    def _claim(self, setup: ShellSetup) -> None:
+        node = setup.node
         for name, value in self._own.values.items():
-            node.claim(place.claim_on(name), "prepended to" if isinstance(value, tuple) else (value,))
+            node.claim(setup.claim_on(name), "prepended to" if isinstance(value, tuple) else (value,))
         for script in self._own.scripts:
-            node.claim(place.claim_on(script.path), script)
+            node.claim(setup.claim_on(script.path), script)
         for name in self.absent:
-            node.claim(place.claim_on(name), "absent")
+            node.claim(setup.claim_on(name), "absent")
         for name, items in {**self.prepend, "the scripts": [each.path for each in self._own.scripts]}.items():
             for pair in pairwise(items):
-                node.claim(place.claim_on(f"the order of {' and '.join(sorted(pair))} in {name}"), pair)
+                node.claim(setup.claim_on(f"the order of {' and '.join(sorted(pair))} in {name}"), pair)

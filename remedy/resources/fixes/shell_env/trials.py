@@ -20,14 +20,14 @@ from remedy.facts.shell import (
 )
 from remedy.facts.shell_trace import traced
 from remedy.formats.shell.runtime import OFF, PRIVATE
-from remedy.formats.shell.settings import Settings
+from remedy.formats.shell.settings import ShellSettings
 from remedy.node.reads import Command, Read, User
-from remedy.resources.fixes.shell_env.places import HOOKED_SHELLS, Home, Place, has_word, shell_of
+from remedy.resources.fixes.shell_env.setups import HOOKED_SHELLS, Home, ShellSetup, has_word, shell_of
 
 SSH, PROMPT = "ssh host cmd", "ssh -t"
 
 
-class Trial(Struct, frozen=True):
+class TrialShell(Struct, frozen=True):
     kind: str
     label: str
     account: User
@@ -35,42 +35,44 @@ class Trial(Struct, frozen=True):
     # Shells of another kind than the login shell inherit from it, so they need only have nothing wrong.
     is_primary: bool
 
-    def having(self, name: str, value: str) -> Trial:
+    def having(self, name: str, value: str) -> TrialShell:
         return replace(self, command=replace(self.command, env=(*self.command.env, (name, value))))
 
-    def repeated(self, number: int) -> Trial:
+    def repeated(self, number: int) -> TrialShell:
         """The same shell, as a read that is not answered from memory."""
         return self.having(f"{PRIVATE}TURN", str(number))
 
-    def traced_without(self, place: Place) -> Command:
+    def traced_without(self, setup: ShellSetup) -> Command:
         """What the start-up files do by themselves."""
-        return traced(self.having(OFF, place.memory).command)
+        return traced(self.having(OFF, setup.memory).command)
 
 
-Started = dict[Trial, dict[str, str]]
+Started = dict[TrialShell, dict[str, str]]
 
 
-def trials_for(place: Place, own: Settings, *, whole: bool = False) -> list[Trial]:
+def trials_for(setup: ShellSetup, own: ShellSettings, *, whole: bool = False) -> list[TrialShell]:
     """Equal for all tasks on one account, so that each shell starts once."""
-    timeout = max([START_SECONDS, *(2 * script.timeout for script in place.settings().scripts)])
+    timeout = max([START_SECONDS, *(2 * script.timeout for script in setup.settings().scripts)])
     trials = (
         replace(trial, command=replace(trial.command, timeout=timeout))
-        for number, home in enumerate(place.homes(own))
+        for number, home in enumerate(setup.homes(own))
         for trial in _trials(home, f" of {home.user}" if number else "")
     )
     # A shell costs as much as the rest of a node's audit.
-    return [next(trials)] if not whole and place.is_stock(own) else list(trials)
+    return [next(trials)] if not whole and setup.is_stock(own) else list(trials)
 
 
-def _trials(home: Home, whose: str) -> Iterator[Trial]:
+def _trials(home: Home, whose: str) -> Iterator[TrialShell]:
     node, account, login_shell = home.node, home.account, shell_of(home.account)
     # zsh's compinit writes no .zcompdump where it cannot make a file that is named after the host.
     is_quiet = login_shell != "zsh" or any(has_word(file.text, "HOST") for file in home.startup_files())
     quiet = {} if is_quiet else {"HOST": "no/where"}
     if login_shell in HOOKED_SHELLS:
-        yield Trial(SSH, SSH + whose, account, environment_command(node, home.user), True)
+        yield TrialShell(SSH, SSH + whose, account, environment_command(node, home.user), True)
         prompt = login_command(node, home.user)
-        yield Trial(PROMPT, PROMPT + whose, account, replace(prompt, env=(*prompt.env, *quiet.items())), True)
+        yield TrialShell(
+            PROMPT, PROMPT + whose, account, replace(prompt, env=(*prompt.env, *quiet.items())), True
+        )
     kinds = ("zsh -i", "zsh -l") if login_shell == "zsh" else ()
     for kind in (*kinds, "bash -i", "bash -l", "sh -l"):
         shell, flag = kind.split()
@@ -78,24 +80,24 @@ def _trials(home: Home, whose: str) -> Iterator[Trial]:
         stdin = PRINT_ENVIRONMENT + "\n" if flag == "-i" else ""
         command = session_command(node, home.user, argv, env=QUIET | quiet, stdin=stdin)
         is_primary = shell == login_shell or login_shell not in HOOKED_SHELLS or is_in_a_container(node)
-        yield Trial(kind, kind + whose, account, command, is_primary)
+        yield TrialShell(kind, kind + whose, account, command, is_primary)
 
 
-def started(place: Place, trials: Sequence[Trial]) -> Started:
+def started(setup: ShellSetup, trials: Sequence[TrialShell]) -> Started:
     """The variables of those that ran their command."""
-    place.node.load(trial.command for trial in trials)
-    printed = {trial: printed_environment(place.node.get(trial.command)) for trial in trials}
+    setup.node.load(trial.command for trial in trials)
+    printed = {trial: printed_environment(setup.node.get(trial.command)) for trial in trials}
     return {trial: variables for trial, variables in printed.items() if variables is not None}
 
 
-def changed_meanwhile(place: Place, own: Settings, first: Iterable[Read[Any]] = ()) -> bool:
+def changed_meanwhile(setup: ShellSetup, own: ShellSettings, first: Iterable[Read[Any]] = ()) -> bool:
     """Whether the files and shells are no longer as they were first seen, once `first` has been read.
 
     A node that shares the home folder may be making the same change at this moment.
     """
-    node = place.node
-    trials = [trial for trial in trials_for(place, own, whole=True) if trial.kind in (SSH, PROMPT)]
-    files = [file.read for home in place.homes(own) for file in (home.settings_file, *home.startup_files())]
+    node = setup.node
+    trials = [trial for trial in trials_for(setup, own, whole=True) if trial.kind in (SSH, PROMPT)]
+    files = [file.read for home in setup.homes(own) for file in (home.settings_file, *home.startup_files())]
     again = {read: replace(read, limit=0) for read in files}
     node.load(
         [
@@ -106,7 +108,7 @@ def changed_meanwhile(place: Place, own: Settings, first: Iterable[Read[Any]] = 
         ]
     )
 
-    def values(trial: Trial) -> list[str | None]:
+    def values(trial: TrialShell) -> list[str | None]:
         variables = printed_environment(node.get(trial.command)) or {}
         return [variables.get(name) for name in own.values]
 

@@ -10,12 +10,12 @@ from msgspec import Struct
 
 from remedy.common.diffs import hunks
 from remedy.formats.firewall.openings import Chain, Openings, separate
-from remedy.formats.firewall.rules import Rule, Table
+from remedy.formats.firewall.rules import Rule, RuleTable
 from remedy.formats.firewall.walk import Walk
 from remedy.node.changes import Target
 from remedy.node.reads import Call, Command, Matches
 from remedy.node.view import View
-from remedy.resources.fixes.firewall.survey import Site, tables
+from remedy.resources.fixes.firewall.survey import TableId, tables
 
 SERVICES = Matches("/etc/systemd/system/*.wants/*")
 _described = lru_cache(16)(Openings.describe)
@@ -23,40 +23,40 @@ _NO_CHAIN = Chain((), Openings(), ())
 
 
 class OwnRules(Target[Openings], frozen=True):
-    """The journal knows remedy's rules and not their places, so a change to other rules is no conflict."""
+    """The journal knows remedy's rules and not their positions, so a change to other rules is no conflict."""
 
     def describe(self, state: Openings) -> str:
         return _described(state)
 
 
-class Place(OwnRules, frozen=True):
+class ChainTarget(OwnRules, frozen=True):
     tool: str
     family: str
     table: str
     chain: str
 
     @property
-    def site(self) -> Site:
-        return Site(self.tool, self.family, self.table)
+    def table_id(self) -> TableId:
+        return TableId(self.tool, self.family, self.table)
 
     @property
     def tag_suffix(self) -> str:
         return ""
 
     def found(self, node: View) -> Chain:
-        table = tables(node).get(self.site)
+        table = tables(node).get(self.table_id)
         if table is None:
             return _NO_CHAIN
         return node.derive((self, "found"), lambda: self.separate(node, table))
 
-    def separate(self, node: View, table: Table) -> Chain:
+    def separate(self, node: View, table: RuleTable) -> Chain:
         return by_comment(table, self.chain)
 
     def observe(self, node: View) -> Openings:
         return self.found(node).openings
 
-    def place_for(self, node: View, walk: Walk) -> int:
-        return self.found(node).place_in(self.chain, walk)
+    def index_for(self, node: View, walk: Walk) -> int:
+        return self.found(node).index_in(self.chain, walk)
 
     def diff(self, before: Openings, after: Openings) -> str:
         old, new = self.describe(before), self.describe(after)
@@ -71,30 +71,30 @@ class Place(OwnRules, frozen=True):
         return hunks(found, recorded if found != recorded else found.replace("\n", ", at its former place\n"))
 
 
-class Layer(Struct, frozen=True):
-    """A program that keeps rules in a table, and the sets of places at which to try an opening, in order."""
+class RuleKeeper(Struct, frozen=True):
+    """A program that keeps rules in a table, and the sets of chains in which to try an opening, in order."""
 
-    options: Callable[[Walk], Sequence[Sequence[Place]]]
+    options: Callable[[Walk], Sequence[Sequence[ChainTarget]]]
     alone: Mapping[str, Sequence[Rule]] = {}  # chains as they would be if no other program had touched them
 
 
-class Kept(Struct, frozen=True):
-    """The openings of a place are in the node's own configuration."""
+class Persisted(Struct, frozen=True):
+    """The openings of a chain are in the node's own configuration."""
 
-    place: Place
+    target: ChainTarget
     caveat: str = ""
 
 
-Live = Mapping[Place, Openings]  # the task's share of each place's openings
+Live = Mapping[ChainTarget, Openings]  # the task's share of each chain's openings
 
 
 @lru_cache(64)
-def by_comment(table: Table, chain: str) -> Chain:
+def by_comment(table: RuleTable, chain: str) -> Chain:
     return separate(table.chains.get(chain, ()), table.peers)
 
 
 @lru_cache(64)
-def chains_with_tags(table: Table) -> list[str]:
+def chains_with_tags(table: RuleTable) -> list[str]:
     return [name for name, rules in table.chains.items() if any(rule.comment and rule.tags for rule in rules)]
 
 

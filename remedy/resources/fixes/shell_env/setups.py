@@ -23,7 +23,7 @@ from remedy.formats.shell.hooks import (
 )
 from remedy.formats.shell.lines import restored, restored_for_pam
 from remedy.formats.shell.runtime import OUTVOTES
-from remedy.formats.shell.settings import Settings
+from remedy.formats.shell.settings import ShellSettings
 from remedy.node.outcomes import Edit
 from remedy.node.paths import Attributes, NodePath, account_of
 from remedy.node.reads import Account, Contents, Identity, Matches, MatchingContents, Read, User
@@ -63,8 +63,11 @@ def update(file: NodePath, text: str) -> Iterator[Edit]:
         yield from file.write(text)
 
 
-class Place:
-    """Making one reads nothing for a named user; for the login user it needs the first request's answer."""
+class ShellSetup:
+    """The start-up files and remedy's settings file of one account, or of all.
+
+    Making one reads nothing for a named user; for the login user it needs the first request's answer.
+    """
 
     owner: str  # for messages and claims
     user: str | None  # with whose rights the files are read and written
@@ -88,11 +91,11 @@ class Place:
         """Those that must read the settings, so that every kind of shell does."""
         raise NotImplementedError
 
-    def homes(self, own: Settings) -> list[Home]:
+    def homes(self, own: ShellSettings) -> list[Home]:
         """The accounts in whose shells these settings are tried."""
         raise NotImplementedError
 
-    def is_stock(self, own: Settings) -> bool:
+    def is_stock(self, own: ShellSettings) -> bool:
         """Whether `ssh host cmd` tells as much about these variables as all kinds of shell would."""
         return False
 
@@ -108,7 +111,7 @@ class Place:
     def settings_file(self) -> NodePath:
         return self.file(self.settings_path)
 
-    def settings(self) -> Settings:
+    def settings(self) -> ShellSettings:
         try:
             return shell_settings.parse(self.settings_file.text)
         except ValueError as error:
@@ -118,22 +121,22 @@ class Place:
         """Whether another release wrote the settings."""
         return self.settings_file.text not in ("", self._rendered(self.settings(), outvotes=False))
 
-    def _rendered(self, settings: Settings, *, outvotes: bool) -> str:
+    def _rendered(self, settings: ShellSettings, *, outvotes: bool) -> str:
         outvotes |= OUTVOTES in self.settings_file.text
         return shell_settings.render(settings, self.memory, outvotes=outvotes)
 
-    def store(self, settings: Settings, *, outvotes: bool = False) -> Iterator[Edit]:
+    def store(self, settings: ShellSettings, *, outvotes: bool = False) -> Iterator[Edit]:
         """With their hooks. Where no setting is left, nothing of remedy's is."""
         file, old_hooks = self.settings_file, [*format_1_hooks(self.hook_word, self.memory)]
         first = first_hook(self.hook_word)
-        if settings == Settings():
+        if settings == ShellSettings():
             old_hooks += (first, later_hook(self.memory))
             yield from file.remove() if file.exists else ()
         elif (text := self._rendered(settings, outvotes=outvotes)) != file.text:
             yield from file.write(text, Attributes(mode=self.mode))
         for each in self.startup_files():
             yield from update(each, without(each.text, *old_hooks))
-        for each in self.hooked_files() if settings != Settings() else ():
+        for each in self.hooked_files() if settings != ShellSettings() else ():
             yield from update(each, with_first(each.text, first))
 
     def restore(self, name: str) -> Iterator[Edit]:
@@ -149,7 +152,7 @@ class Place:
         return self.startup_files()
 
 
-class Home(Place):
+class Home(ShellSetup):
     hook_word = f'"$HOME/.{SETTINGS_NAME}"'
     memory = "_remedy_user"
     mode = 0o600  # a value may be a token
@@ -187,10 +190,10 @@ class Home(Place):
             return [self.dot(".zshenv"), *(file for file in files if file.exists)]
         return files
 
-    def homes(self, own: Settings) -> list[Home]:
+    def homes(self, own: ShellSettings) -> list[Home]:
         return [self]
 
-    def is_stock(self, own: Settings) -> bool:
+    def is_stock(self, own: ShellSettings) -> bool:
         node, kept = self.node, self.settings()
         system = [*node.get(_PROFILE_PARTS).values(), *(node.get(Contents(at)) or "" for at in _SYSTEM_BASH)]
         # The system's files differ between the kinds of shell, and only settings that outvote them hide that.
@@ -203,7 +206,7 @@ class Home(Place):
             and not any(self.dot(name).exists for name in (".bash_login", ".bash_aliases"))
             and all(without_hooks(texts[name]) == (node.get(_STOCK[name]) or "") for name in _STOCK)
             and (
-                kept == Settings()
+                kept == ShellSettings()
                 or all(first_hook(self.hook_word) in each.text for each in self.hooked_files())
             )
             and not any(has_word(text, name) for name in own.values for text in texts.values())
@@ -213,7 +216,7 @@ class Home(Place):
             and not (loose and any(map(_reads_more, node.get(_PROFILE_PARTS).values())))
         )
 
-    def may_differ(self, own: Settings) -> bool:
+    def may_differ(self, own: ShellSettings) -> bool:
         """Whether a line that this account added to the stock files could bear on these settings."""
         stock = {line for read in _STOCK.values() for line in (self.node.get(read) or "").split("\n")}
         words = [*own.values] + (["="] if own.scripts else [])
@@ -238,7 +241,7 @@ class Home(Place):
         return self.file(f"~{self.user}/{name}")
 
 
-class System(Place):
+class System(ShellSetup):
     owner = "all users"
     user = None
     settings_path = hook_word = f"/etc/{SETTINGS_NAME}"
@@ -257,7 +260,7 @@ class System(Place):
         paths = "/etc/bash.bashrc", "/etc/bashrc", "/etc/zsh/zshenv", "/etc/zshenv"
         return [self.file("/etc/profile"), *(file for path in paths if (file := self.file(path)).exists)]
 
-    def homes(self, own: Settings) -> list[Home]:
+    def homes(self, own: ShellSettings) -> list[Home]:
         login, others = Home(self.node, None), self.other_homes()
         # Accounts with stock files are alike, if their shell is the same.
         alike = [home for home in (*reversed(others), login) if not home.may_differ(own)]
