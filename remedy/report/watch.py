@@ -8,7 +8,6 @@ from datetime import datetime
 from typing import Any, Literal
 
 from msgspec import Struct
-
 from msgspec.structs import replace
 
 from remedy.common.hostlist import fold

@@ -3,7 +3,7 @@
 import json
 
 from lab.ascend import install_ascend
-from remedy.formats.hardware.rank_table_faults import check_table
+from remedy.formats.hardware.rank_table_faults import RankTableVerdict, check_table
 
 PATH = "/etc/hccl/rank_table.json"
 
@@ -31,7 +31,7 @@ def test_every_node_gets_the_same_valid_table_and_its_user_can_read_it(lab, conv
     def effect():
         text = lab.ssh(one, f"cat {PATH}").stdout
         assert two.read(PATH).decode() == text
-        assert check_table(text) == ("1.0", 4, [])
+        assert check_table(text) == RankTableVerdict("1.0", 4, [])
         assert json.loads(text)["server_list"][1] == {
             "server_id": "node2",
             "host_ip": two.address,
@@ -78,7 +78,7 @@ def test_a3_servers_are_grouped_by_super_pod_and_devices_are_each_members_own(la
     chosen = "devices: \"{{ '2-3' if inventory_hostname == 'node3' else [] }}\""
     assert (result := remedy("apply", playbook(chosen), "-l", "node2")).status == 0, result
     text = nodes[1].read(PATH).decode()
-    assert check_table(text) == ("1.2", 10, [])
+    assert check_table(text) == RankTableVerdict("1.2", 10, [])
     table = json.loads(text)
     assert [server["server_id"] for server in table["server_list"]] == ["node1", "node3", "node2"]
     assert [pod["super_pod_id"] for pod in table["super_pod_list"]] == ["7", "9"]
@@ -104,7 +104,7 @@ def test_a_single_server_needs_no_addresses(lab, remedy):
     (node,) = start(lab, 1)
     node.run(": >/etc/hccn.conf")
     assert remedy("apply", playbook()).status == 0
-    assert check_table(node.read(PATH).decode()) == ("1.0", 2, [])
+    assert check_table(node.read(PATH).decode()) == RankTableVerdict("1.0", 2, [])
 
 
 def test_a3_servers_inside_one_super_pod_need_no_addresses(lab, remedy):
@@ -114,7 +114,7 @@ def test_a3_servers_inside_one_super_pod_need_no_addresses(lab, remedy):
     two.run(": >/etc/hccn.conf")
     assert (result := remedy("apply", playbook(), "-l", "node1")).status == 0, result
     text = one.read(PATH).decode()
-    assert check_table(text) == ("1.2", 4, [])
+    assert check_table(text) == RankTableVerdict("1.2", 4, [])
     assert "device_ip" not in text
 
     for fault, cause in [

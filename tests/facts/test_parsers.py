@@ -3,8 +3,8 @@ import random
 import struct
 
 import pytest
-
 from msgspec.structs import astuple
+
 from remedy.formats.config.distributions import identify
 from remedy.formats.config.nccl import picked_interfaces, setting
 from remedy.formats.config.port_ranges import parse_ports, ports_text

@@ -3,8 +3,7 @@ import json
 import pytest
 import yaml
 
-from remedy.common.errors import Origin
-from remedy.common.errors import InputError
+from remedy.common.errors import InputError, Origin
 from remedy.common.source import Text, typed
 from remedy.common.yaml_source import parse_yaml
 

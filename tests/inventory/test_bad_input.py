@@ -3,8 +3,7 @@ import sys
 
 import pytest
 
-from remedy.common.errors import Origin
-from remedy.common.errors import InputError
+from remedy.common.errors import InputError, Origin
 from remedy.inventory import graph, load_inventory
 from remedy.inventory.display import safe_listing, tree
 from tests.inventory.test_against_ansible import INI, YAML

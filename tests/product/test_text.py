@@ -4,8 +4,8 @@ import random
 from collections import Counter
 
 import pytest
-
 from msgspec.structs import astuple
+
 from remedy.common.diffs import hunks
 from remedy.engine.results import ChangeReport, HostReport, TaskReport
 from remedy.formats.shell import runtime as shell_runtime
@@ -107,7 +107,7 @@ def test_a_family_loses_no_changed_line(seed):
         model = Counter(family.diff.splitlines())
         rebuilt |= dict.fromkeys(family.hosts, model)
         for deviation, hosts in family.relatives.items():
-        extra, lacking, named = astuple(deviation)
+            extra, lacking, named = astuple(deviation)
             for host in hosts:
                 own = Counter(line.replace(OWN_NAME, host) for line in extra)
                 own += Counter(line.replace(family.hosts[0], host) for line in named)

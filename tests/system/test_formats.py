@@ -1,8 +1,8 @@
 import random
 
 import pytest
-
 from msgspec.structs import astuple
+
 from remedy.formats.config import limits_conf, module_conf, sysctl_conf
 from remedy.formats.config.requirements import Environment, lines_of, requirement_of, split_names
 
@@ -113,4 +113,9 @@ def test_whether_a_requirement_is_met(wanted, met):
 def test_requirements_as_people_write_them():
     assert split_names(["a[x,y]>=1,<2, b", "c"]) == ["a[x,y]>=1,<2", "b", "c"]
     text = "\ufeffa==1 \\\r\n  --hash=sha256:0\r\n\r\n-i x # y\r\n-rmore.txt\r\n--constraint=c.txt\r\n-e ."
-    assert list(map(astuple, lines_of(text))) == [("package", "a==1"), ("r", "more.txt"), ("c", "c.txt"), ("e", ".")]
+    assert list(map(astuple, lines_of(text))) == [
+        ("package", "a==1"),
+        ("r", "more.txt"),
+        ("c", "c.txt"),
+        ("e", "."),
+    ]
