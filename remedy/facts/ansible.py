@@ -12,8 +12,7 @@ from typing import Any
 
 from remedy.common.errors import TaskError
 from remedy.facts.lacking import OF_AN_INTERFACE, Partial
-from remedy.facts.lazy import Reader
-from remedy.facts.parts import Facts
+from remedy.facts.parts import Facts, Reader
 from remedy.facts.system import distribution, machine, memory_kib
 from remedy.formats.config.key_values import key_values
 from remedy.node.files import FileRead

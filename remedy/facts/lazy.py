@@ -8,9 +8,8 @@ from importlib import import_module
 from typing import cast
 
 from remedy.facts import lacking
-from remedy.facts.parts import Facts, Part, Section
+from remedy.facts.parts import Facts, Part, Reader, Section
 from remedy.node.reads import LOGIN
-from remedy.node.view import View
 
 SECTIONS = ("system", "network", "limits", "containers", "ascend", "nvidia")
 # The variables that facts depend on. What was worked out before one of them is set no longer holds.
@@ -23,7 +22,6 @@ _MAY_BE_FACT = re.compile(
     r"|index|failed|managed|play|check|verbosity|(docker|python)(?=_(extra|host|user|interp)))(_|$)|user$)"
 )
 
-Reader = Callable[[View], object]
 Look = Callable[[Reader], object]  # runs a reader on the node, or answers from what is kept
 
 

@@ -14,6 +14,7 @@ T = TypeVar("T")
 
 Facts = dict[str, Any]
 Part = Callable[[View], Facts]
+Reader = Callable[[View], object]
 
 
 class Section:

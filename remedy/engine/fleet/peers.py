@@ -17,7 +17,7 @@ from remedy.engine.host import Host
 from remedy.engine.journal.writer import RunIdentity
 from remedy.engine.variables.hostvars import HostVars
 from remedy.engine.variables.layers import PlayVariables
-from remedy.facts.lazy import Reader
+from remedy.facts.parts import Reader
 from remedy.node.observations import Observations
 from remedy.node.reads import Read
 from remedy.node.view import View

@@ -18,7 +18,8 @@ from remedy.engine.play.rendering import Item, loop_values
 from remedy.engine.play.tasks import TaskRunner
 from remedy.engine.results import Failed, Stopped
 from remedy.engine.variables.kept import LEFT_OUT, UNKNOWN
-from remedy.facts.lazy import FACT_SETTINGS, Reader
+from remedy.facts.lazy import FACT_SETTINGS
+from remedy.facts.parts import Reader
 from remedy.node.view import View
 from remedy.playbook.become import flag
 from remedy.playbook.plays import Entry, Guarded, Include, Meta, Step, Task, names_set_by, walk

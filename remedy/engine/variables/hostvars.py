@@ -12,7 +12,7 @@ from remedy.engine.fleet.cohorts import FINISHED, Position
 from remedy.engine.host import Host
 from remedy.engine.variables.layers import Computed, PlayVariables
 from remedy.engine.variables.secrets import leaves
-from remedy.facts.lazy import Reader
+from remedy.facts.parts import Reader
 from remedy.playbook.templating.scope import Scope
 
 

@@ -4,39 +4,62 @@ from __future__ import annotations
 
 import threading
 import weakref
-from collections.abc import Iterable, Iterator
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from time import monotonic
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from remedy.common.errors import InputError, Origin
 from remedy.common.time_limits import watch
 from remedy.facts.lacking import Partial
 
-if TYPE_CHECKING:
-    from remedy.playbook.templating.scope import Scope
-
 T = TypeVar("T")
 
 MAX_NESTING = 40
+ABSENT: Any = object()
 
 
 class UndefinedError(InputError):
     """A variable, key or item that does not exist was used."""
 
 
+class Resolver(Mapping[str, object]):
+    """What a running template may ask of the scope that started it."""
+
+    __slots__ = ("folders",)
+    folders: Sequence[Path]
+
+    @abstractmethod
+    def resolve(self, name: str) -> Any:
+        """The value of `name`, which may hold marks, or `ABSENT`."""
+
+    @abstractmethod
+    def over(self, values: Mapping[str, object]) -> Resolver:
+        """The same, with these values winning."""
+
+    @abstractmethod
+    def find(self, name: str, kind: Literal["files", "templates"]) -> Path:
+        """The file or folder `name`: in each folder's `kind` subfolder, then in the folder itself."""
+
+    @abstractmethod
+    def render_file(self, path: Path, name: str = "", **jinja_options: Any) -> str:
+        """`name` is the file as the task wrote it."""
+
+
 class Evaluation(threading.local):
     """Each thread's rendering under way, from the outermost template to its end."""
 
     def __init__(self) -> None:
-        self.frames: list[tuple[Scope, Origin | None]] = []
-        self.resolving: list[tuple[Scope, str]] = []
+        self.frames: list[tuple[Resolver, Origin | None]] = []
+        self.resolving: list[tuple[Resolver, str]] = []
         # The scope is kept with its value so that its id cannot be given to another.
-        self.finished: dict[tuple[int, str], tuple[Scope, object]] = {}
+        self.finished: dict[tuple[int, str], tuple[Resolver, object]] = {}
         self.marks: list[weakref.ref[Mark]] = []
 
     @property
-    def scope(self) -> Scope:
+    def scope(self) -> Resolver:
         return self.frames[-1][0]
 
     @property
@@ -44,7 +67,7 @@ class Evaluation(threading.local):
         return self.frames[-1][1] if self.frames else None
 
     @contextmanager
-    def frame(self, scope: Scope, origin: Origin | None) -> Iterator[None]:
+    def frame(self, scope: Resolver, origin: Origin | None) -> Iterator[None]:
         if len(self.frames) > MAX_NESTING:
             raise InputError(f"variables and templates nest deeper than the limit of {MAX_NESTING}", origin)
         if not self.frames:

@@ -9,10 +9,10 @@ from typing import Any
 from remedy.common.errors import InputError, Unsupported
 from remedy.common.hints import suggestion
 from remedy.common.source import read_text
-from remedy.playbook.templating.evaluation import UndefinedError, current, settle
+from remedy.playbook.templating.evaluation import ABSENT, UndefinedError, current, settle
 from remedy.playbook.templating.names import JINJA_OPTIONS, builtin_name
-from remedy.playbook.templating.scope import ABSENT, nearest_name
 from remedy.playbook.templating.signatures import misfit, one_of, takes
+from remedy.playbook.templating.suggestions import nearest_name
 
 
 def _env(name: str, default: Any = "") -> Any:

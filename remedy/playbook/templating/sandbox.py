@@ -17,14 +17,23 @@ from jinja2.utils import missing
 
 from remedy.common.errors import InputError, Origin
 from remedy.common.hints import suggestion
-from remedy.playbook.templating.evaluation import Mark, Omit, UndefinedError, current, pace, paced
+from remedy.playbook.templating.evaluation import (
+    ABSENT,
+    Mark,
+    Omit,
+    Resolver,
+    UndefinedError,
+    current,
+    pace,
+    paced,
+)
 from remedy.playbook.templating.filters import FILTERS, listed, plain
 from remedy.playbook.templating.lookups import LOOKUP_FUNCTIONS, LOOKUPS
 from remedy.playbook.templating.names import builtin_name
 from remedy.playbook.templating.numerals import is_numeral, not_a_number, refuse_as_number
 from remedy.playbook.templating.predicates import TESTS
-from remedy.playbook.templating.scope import ABSENT, Scope, nearest_name
 from remedy.playbook.templating.signatures import UNKNOWN, misfit
+from remedy.playbook.templating.suggestions import nearest_name
 
 _GLOBALS = {**jinja2.defaults.DEFAULT_NAMESPACE, "range": safe_range, **LOOKUP_FUNCTIONS}
 del _GLOBALS["lipsum"]  # it is random
@@ -319,7 +328,7 @@ class Sandbox(ImmutableSandboxedEnvironment):
         if not isinstance(obj, Mapping):
             return super().getitem(obj, argument)
         try:
-            value = obj.resolve(argument) if isinstance(obj, Scope) else obj[argument]
+            value = obj.resolve(argument) if isinstance(obj, Resolver) else obj[argument]
         except KeyError:
             value = ABSENT
         return self.undefined(obj=obj, name=argument) if value is ABSENT else value

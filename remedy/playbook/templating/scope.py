@@ -6,25 +6,23 @@ container rendered makes one of those. Any other value in a layer is data, hande
 
 from __future__ import annotations
 
-import itertools
+import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
 from remedy.common.errors import InputError, Origin
-from remedy.common.hints import similar_file, suggestion
+from remedy.common.hints import similar_file
 from remedy.common.source import BOOLEANS, Items, Table, Text, origin_of, typed
 from remedy.facts import lacking
-from remedy.playbook.templating.evaluation import Mark, Omit, current, settle
+from remedy.playbook.templating.evaluation import ABSENT, Mark, Omit, Resolver, current, settle
 from remedy.playbook.templating.numerals import noted
-
-ABSENT: Any = object()
+from remedy.playbook.templating.suggestions import names_at_hand
 
 _MARKER = re.compile(r"\{[{%#]")
 _BARE_NAME = re.compile(r"\{\{ *([A-Za-z_][A-Za-z0-9_]*) *\}\}")
 _LITERALS = frozenset({"true", "false", "none", "True", "False", "None"})
-_MOST_COMPARED = 2000
 _READS_AS_FALSE = frozenset({"false", "no", "off", "0"})
 
 
@@ -84,10 +82,10 @@ def names_read(written: object, condition: bool = False) -> Iterator[tuple[str, 
             yield from names_read(part)
 
 
-class Scope(Mapping[str, object]):
+class Scope(Resolver):
     """Looking a name up gives its finished value. The first layer that has the name wins."""
 
-    __slots__ = ("__weakref__", "folders", "layers")
+    __slots__ = ("__weakref__", "layers")
 
     def __init__(self, layers: Sequence[Mapping[str, object]], folders: Sequence[Path] = ()) -> None:
         self.layers = layers
@@ -134,17 +132,20 @@ class Scope(Mapping[str, object]):
         return all(self._holds(condition) for condition in conditions)
 
     def render_file(self, path: Path, name: str = "", **jinja_options: Any) -> str:
-        """`name` is the file as the task wrote it."""
         from remedy.playbook.templating import template_files
 
-        return template_files.render(self, path, name or str(path), jinja_options)
+        fallbacks = {
+            "ansible_managed": "Ansible managed",
+            "template_path": str(name or path),
+            "template_fullpath": os.path.abspath(path),
+        }
+        return template_files.render(Scope((*self.layers, fallbacks), self.folders), path, jinja_options)
 
     def find(self, name: str, kind: Literal["files", "templates"]) -> Path:
-        """The file or folder `name`: in each folder's `kind` subfolder, then in the folder itself."""
-        places = [place for folder in self.folders or [Path()] for place in (folder / kind, folder)]
+        folders = [each for folder in self.folders or [Path()] for each in (folder / kind, folder)]
         origin = origin_of(name) or current.origin
         try:
-            candidates = list(dict.fromkeys(place / Path(name).expanduser() for place in places))
+            candidates = list(dict.fromkeys(folder / Path(name).expanduser() for folder in folders))
             for candidate in candidates:
                 if name and candidate.exists():
                     return candidate
@@ -159,7 +160,6 @@ class Scope(Mapping[str, object]):
             yield from names_at_hand(layer)
 
     def resolve(self, name: str) -> Any:
-        """For templates: the value of `name`, which may hold marks, or `ABSENT`."""
         for layer in self.layers:
             if name in layer:
                 written = layer[name]
@@ -256,17 +256,6 @@ class Scope(Mapping[str, object]):
             )
             raise InputError(cause, condition.origin)
         return bool(value)
-
-
-def names_at_hand(mapping: Mapping[Any, object]) -> Iterator[str]:
-    if hasattr(type(mapping), "names_at_hand"):
-        yield from mapping.names_at_hand()  # type: ignore[attr-defined]
-    elif isinstance(mapping, dict) or hasattr(type(mapping), "cheap_to_list"):
-        yield from (key for key in mapping if isinstance(key, str))
-
-
-def nearest_name(name: object, mapping: Mapping[Any, object]) -> str:
-    return suggestion(str(name), itertools.islice(names_at_hand(mapping), _MOST_COMPARED))
 
 
 class _Unfinished(Mark, Mapping[str, object]):

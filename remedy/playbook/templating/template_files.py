@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import os
 import traceback
 from collections.abc import Callable, Mapping
 from functools import lru_cache
@@ -23,10 +22,9 @@ from remedy.playbook.templating.compiler import (
     syntax_error,
     with_last_newlines,
 )
-from remedy.playbook.templating.evaluation import current
+from remedy.playbook.templating.evaluation import Resolver, current
 from remedy.playbook.templating.names import JINJA_OPTIONS
 from remedy.playbook.templating.sandbox import Sandbox, as_text
-from remedy.playbook.templating.scope import Scope
 
 T = TypeVar("T")
 
@@ -34,14 +32,14 @@ _HEADER = "#jinja2:"
 
 
 class _Loader(jinja2.BaseLoader):
-    def __init__(self, places: tuple[Path, ...]) -> None:
-        self.places = places
+    def __init__(self, folders: tuple[Path, ...]) -> None:
+        self.folders = folders
         self.header_lines: dict[str, int] = {}  # of every file loaded
 
     def get_source(
         self, environment: jinja2.Environment, template: str
     ) -> tuple[str, str, Callable[[], bool]]:
-        tried = [place / template for place in self.places]
+        tried = [each / template for each in self.folders]
         path = next(filter(Path.is_file, tried), None)
         if path is None:
             cause = f"cannot find the template '{template}'{similar_file(tried)}"
@@ -59,30 +57,28 @@ class _Loader(jinja2.BaseLoader):
         return source, str(path), lambda: _stamp(path) == stamp
 
 
-def check(scope: Scope, path: Path, options: Mapping[str, Any]) -> list[tuple[str, Origin]]:
+def check(scope: Resolver, path: Path, options: Mapping[str, Any]) -> list[tuple[str, Origin]]:
     """Raises if the file cannot be compiled. Gives the variables that it names."""
     names = _run(scope, path, options, names_in)
     header = bool(_read(path, _stamp(path))[0])
     return [(name, Origin(str(path), line + header)) for name, line in names.items()]
 
 
-def render(scope: Scope, path: Path, name: str, options: Mapping[str, Any]) -> str:
+def render(scope: Resolver, path: Path, options: Mapping[str, Any]) -> str:
     def output(template: jinja2.Template) -> str:
         text = "".join(template.root_render_func(template.new_context()))
         return with_last_newlines(text, _read(path, _stamp(path))[1], template.environment.newline_sequence)
 
-    fallbacks = {"ansible_managed": "Ansible managed", "template_path": str(name)}
-    fallbacks["template_fullpath"] = os.path.abspath(path)
-    return _run(Scope((*scope.layers, fallbacks), scope.folders), path, options, output)
+    return _run(scope, path, options, output)
 
 
-def _run(scope: Scope, path: Path, options: Mapping[str, Any], use: Callable[[jinja2.Template], T]) -> T:
+def _run(scope: Resolver, path: Path, options: Mapping[str, Any], use: Callable[[jinja2.Template], T]) -> T:
     given = {name: value for name, value in options.items() if value is not None}
     given.update(_read(path, _stamp(path))[0])
-    places = (path.parent, *(place for folder in scope.folders for place in (folder / "templates", folder)))
+    folders = (path.parent, *(each for folder in scope.folders for each in (folder / "templates", folder)))
     whole_file = Origin(str(path))
     try:
-        sandbox, loader = _sandbox(places, tuple(sorted(given.items())))
+        sandbox, loader = _sandbox(folders, tuple(sorted(given.items())))
     except AssertionError as error:
         raise InputError(f"bad template options: {error}", whole_file) from None
     try:
@@ -113,8 +109,8 @@ def _failed_line(error: Exception, loader: _Loader) -> Origin | None:
 
 
 @lru_cache(maxsize=256)
-def _sandbox(places: tuple[Path, ...], options: tuple[tuple[str, Any], ...]) -> tuple[Sandbox, _Loader]:
-    loader = _Loader(places)
+def _sandbox(folders: tuple[Path, ...], options: tuple[tuple[str, Any], ...]) -> tuple[Sandbox, _Loader]:
+    loader = _Loader(folders)
     return Sandbox(loader=loader, finalize=as_text, **dict(options)), loader
 
 
