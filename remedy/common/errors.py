@@ -31,6 +31,10 @@ class Interruption(Exception):
 class TaskError(Interruption):
     """The task cannot be done here, and the node stops. The message is one line: cause, then cure."""
 
+    def __init__(self, message: str, *, public: bool = False) -> None:
+        super().__init__(message)
+        self.public = public  # the message holds none of the task's values, so `no_log` need not hide it
+
 
 class Contradiction(TaskError):
     """Two tasks want different things of one setting. What was planned and not yet written is dropped."""

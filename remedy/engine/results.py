@@ -53,6 +53,7 @@ class TaskReport(Struct, eq=False):
     ignored: bool = False  # a failure that `ignore_errors` or `rescue` took care of
     disruptive: bool = False  # held only until --disrupt
     no_log: bool = False
+    no_log_message: str = "(hidden by no_log)"  # is shown in place of its message
     show_diff: bool = True
     data: dict[str, list[str]] = field(default_factory=dict)  # see `Resource.reported`
 

@@ -80,6 +80,8 @@ def invoke(invocation: Invocation, batch: Batch) -> Planning[Outcome]:
             if outcome.not_run:
                 return outcome
     except TaskError as error:
+        if error.public:
+            invocation.report.no_log_message = str(error)
         if isinstance(error, Contradiction) or not task.failed_when:
             invocation.held = True
             raise

@@ -8,7 +8,7 @@ from functools import cache
 
 from remedy.common.errors import InputError, Interruption
 from remedy.common.escapes import printable
-from remedy.common.masking import NO_LOG_REFUSAL, is_secret_name, redact
+from remedy.common.masking import is_secret_name, redact
 from remedy.common.source import Items, Table
 from remedy.engine.results import ChangeReport, HostReport
 from remedy.node.view import Scope
@@ -117,10 +117,6 @@ class NamesRead(dict[str, object]):
         return frozenset(found)
 
 
-def _hidden(message: str) -> str:
-    return NO_LOG_REFUSAL if NO_LOG_REFUSAL in message else "(hidden by no_log)"
-
-
 def redact_reports(reports: Iterable[HostReport], secrets: Iterable[str]) -> None:
     known = frozenset(secrets)
 
@@ -137,7 +133,7 @@ def redact_reports(reports: Iterable[HostReport], secrets: Iterable[str]) -> Non
         host.notes = [short(note) for note in host.notes]
         for task in host.tasks:
             task.name = clean(task.name, by_name=False)
-            task.message = _hidden(task.message) if task.no_log and task.message else short(task.message)
+            task.message = task.no_log_message if task.no_log and task.message else short(task.message)
             task.data = {
                 name: [short(value) for value in values]
                 for name, values in task.data.items()

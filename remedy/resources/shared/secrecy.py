@@ -45,7 +45,7 @@ def must_be_closed(file: NodePath, content: bytes) -> bool:
         if "mode" in state.unforced:  # an earlier task of this run makes it
             return True
         if file.node.no_log:
-            raise TaskError(NO_LOG_REFUSAL)
+            raise TaskError(NO_LOG_REFUSAL, public=True)
         what = f"the private file {source.read.path}" if source else "a secret"
         raise TaskError(
             f"this would put {what} into {file.read.path}, which every account can read; "

@@ -48,7 +48,7 @@ def refuse_secrets(setup: System, own: ShellSettings) -> None:
     values = [(name, value) for name, value in own.values.items() if isinstance(value, str)]
     values += [(script.path, word) for script in own.scripts for word in script.arguments]
     if values and setup.node.no_log:
-        raise TaskError(NO_LOG_REFUSAL)
+        raise TaskError(NO_LOG_REFUSAL, public=True)
     for name, value in values:
         is_named_so = is_secret_name(name) and re.fullmatch(r"[^/].{7,}", value, re.DOTALL)
         if is_named_so or secret_lines(
