@@ -1,6 +1,7 @@
 """How fast and how right `remedy diagnose` is.
 
 python -m benchmarks.diagnose speed [--megabytes 1000]
+python -m benchmarks.diagnose corpus [--record]
 python -m benchmarks.diagnose accuracy LOGS.jsonl     # lines of {"id", "log", "cause"}; "none" for no cause
 """
 
@@ -11,14 +12,18 @@ import random
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import click
 
+from lab.corpus import HEALTHY, JOB_ERROR, LOGS
 from remedy.diagnose import diagnose_text
 from remedy.diagnose.catalog import shipped_catalog
+from remedy.diagnose.findings import Finding
 
+RESULTS = LOGS / "results.txt"
+NO_CAUSE = ("none", HEALTHY, JOB_ERROR)
 LAST_LINE = b"gpu7:811:811 [0] bootstrap.cc:45 NCCL WARN Bootstrap : no socket interface found\n"
 ORDINARY = (
     "[rank{rank}]:[2026-03-01 10:{m:02}:{s:02},{n}] [train.py:{n}] step {step} loss={x:.5f} lr={x:.3e}",
@@ -107,23 +112,56 @@ def speed(megabytes: int) -> None:
             click.echo(f"{name:22}{size:5} MB  grep -E {figures}  {int(output):,} lines")
 
 
+def score(cases: Iterable[tuple[str, str, list[Finding]]]) -> None:
+    """Each case has a name, a label and what was found."""
+    faults = first = among_three = others = false_alarms = 0
+    for name, label, findings in cases:
+        causes = [finding.cause for finding in findings if finding.is_open]
+        if label in NO_CAUSE:
+            others += 1
+            false_alarms += bool(causes)
+        else:
+            faults += 1
+            first += label in causes[:1]
+            among_three += label in causes[:3]
+        if causes[:1] != ([] if label in NO_CAUSE else [label]):
+            click.echo(f"{name}: labelled {label}, found {', '.join(causes) or 'nothing'}")
+    click.echo(f"{faults} logs with a cause: first {first}, among the first three {among_three}")
+    click.echo(f"{others} logs without: a cause named on {false_alarms}")
+
+
+def diagnose_corpus() -> dict[str, list[Finding]]:
+    logs = sorted(LOGS.glob("*/*.log"))
+    return {f"{log.parent.name}/{log.stem}": diagnose_text(log.read_text()) for log in logs}
+
+
+def result_lines(found: dict[str, list[Finding]]) -> list[str]:
+    return [
+        " ".join([f"{name}:", *(f"{each.cause}({each.likelihood})" for each in findings)])
+        for name, findings in found.items()
+    ]
+
+
+@main.command()
+@click.option("--record", is_flag=True, help="Keep these results as the ones to compare with.")
+def corpus(record: bool) -> None:
+    """Score the staged jobs' logs, and show which results differ from the recorded ones."""
+    found = diagnose_corpus()
+    lines, recorded = result_lines(found), RESULTS.read_text().splitlines()
+    changes = [f"- {line}" for line in recorded if line not in lines]
+    changes += [f"+ {line}" for line in lines if line not in recorded]
+    changes.sort(key=lambda line: line.split()[1])
+    click.echo("\n".join(changes) or "The results are the recorded ones.")
+    score((name, name.partition("/")[0], findings) for name, findings in found.items())
+    if record:
+        RESULTS.write_text("".join(f"{line}\n" for line in lines))
+
+
 @main.command()
 @click.argument("labelled", type=click.Path(exists=True, path_type=Path))
 def accuracy(labelled: Path) -> None:
     cases = [json.loads(line) for line in labelled.read_text().split("\n") if line.strip()]
-    faults = first = among_three = false_alarms = 0
-    for case in cases:
-        causes = [finding.cause for finding in diagnose_text(case["log"])]
-        if case["cause"] == "none":
-            false_alarms += bool(causes)
-        else:
-            faults += 1
-            first += case["cause"] in causes[:1]
-            among_three += case["cause"] in causes[:3]
-        if (causes or ["none"])[0] != case["cause"]:
-            click.echo(f"{case['id']}: labelled {case['cause']}, found {', '.join(causes) or 'nothing'}")
-    click.echo(f"{faults} logs with a cause: first {first}, among the first three {among_three}")
-    click.echo(f"{len(cases) - faults} logs without: a finding on {false_alarms}")
+    score((case["id"], case["cause"], diagnose_text(case["log"])) for case in cases)
 
 
 if __name__ == "__main__":

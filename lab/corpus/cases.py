@@ -52,7 +52,9 @@ def _logged_out(words: str) -> Callable[[Pair], Job]:
 
 
 DROPS = _firewall("! --dport 22 -j DROP")
-REJECTS = f"{DROPS}\niptables -R INPUT 1 ! -i lo -p tcp --syn ! --dport 22 -j REJECT --reject-with host-prohib"
+REJECTS = (
+    f"{DROPS}\niptables -R INPUT 1 ! -i lo -p tcp --syn ! --dport 22 -j REJECT --reject-with host-prohib"
+)
 RENDEZVOUS_ONLY = _firewall("-m multiport ! --dports 22,29500 -j DROP")
 OWN_NAME_ON_LOOPBACK = 'sed -i "1i 127.0.1.1 $(hostname)" /etc/hosts'
 FORGETS_NODE1 = "sed -i /node1/d /etc/hosts"

@@ -29,17 +29,20 @@ _RANK = _any_of(
     r"^ {0,6}(\d{1,7}): ",  # srun --label
     r", rank=(\d{1,7}),",  # Gloo
 )
-_PEER = _any_of(
-    rf"(?:onnect to|peer) {_ADDRESS}<\d",  # NCCL
-    rf"(?:remote=|connect )\[{_ADDRESS}\]",  # Gloo
-    rf"(?:addresses of|connect to) \({_ADDRESS}, \d",  # c10d
-    rf"(?:ep:\[|connect to \[?|endpoints:\['|', '){_NAME}\]?:\d",  # Paddle, c10d
-)
-_PORT = _any_of(
-    r"(?:onnect to|peer) [\w.:%-]{1,253}<(\d{1,5})>",
-    r"(?:addresses? of|connect to) \([\w.:%-]{1,253}, (\d{1,5})\)",
-    r"(?:remote=|connect |ep:|connect to |endpoints:\[')\[?[\w.-]{1,253}\]?:(\d{1,5})\b",
-)
+# Each has a peer and a port.
+_CALLS = [
+    re.compile(pattern, re.ASCII)
+    for pattern in (
+        rf"(?:onnect to|peer) {_ADDRESS}<(\d{{1,5}})>",  # NCCL
+        rf"(?:remote=|connect |connect to |ep:)\[{_ADDRESS}\]:(\d{{1,5}})\b",  # Gloo
+        rf"(?:address(?:es)? of|connect to) \({_ADDRESS}, (\d{{1,5}})\)",  # c10d
+        rf"(?:ep:\[|connect to |to host |endpoints:\['|', '){_NAME}:(\d{{1,5}})(?![\w]|:\w|::)",  # Paddle
+        rf"ssh: (?:connect to host|Could not resolve hostname) {_NAME}()",
+        rf"@{_NAME}: Permission denied \(()",
+    )
+]
+# PyTorch 2.13 prints stray memory here, which can look like any address. The true one is its (host, port).
+_RESOLVED = re.compile(r"(?:client socket has failed to connect to|server socket on) (?!any )\S+")
 
 
 def _found(pattern: re.Pattern[str], line: str) -> set[str]:
@@ -55,5 +58,8 @@ class Endpoints(Struct):
     def add_line(self, line: str) -> None:
         self.hosts |= _found(_HOST, line)
         self.ranks.update(map(int, _found(_RANK, line)))
-        self.peers |= _found(_PEER, line)
-        self.ports.update(port for port in map(int, _found(_PORT, line)) if 0 < port < 2**16)
+        line = _RESOLVED.sub("", line)
+        for peer, port in (call for pattern in _CALLS for call in pattern.findall(line)):
+            self.peers.add(peer)
+            if port and 0 < int(port) < 2**16:
+                self.ports.add(int(port))

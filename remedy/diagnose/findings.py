@@ -131,11 +131,11 @@ def _standing(scan: Scan) -> list[Signature]:
 
 
 def _job_error(scan: Scan, signatures: Sequence[Signature]) -> Note | None:
-    """Programs raise a node's fault as a KeyError or ValueError too, so a line with a cause is none."""
     known = [scan.sightings[each.id].pattern for each in signatures if each.causes]
-    for signature in signatures:
+    for signature in (each for each in signatures if each.job_error):
         evidence = scan.sightings[signature.id].evidence
-        if signature.job_error and not any(pattern.search(evidence.text.encode()) for pattern in known):
+        # Programs raise a node's fault as a KeyError or ValueError too.
+        if not (signature.ends_traceback and any(each.search(evidence.text.encode()) for each in known)):
             return Note("job-error", _JOB_ERROR, evidence)
     return None
 

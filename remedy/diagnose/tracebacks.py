@@ -5,7 +5,9 @@ from __future__ import annotations
 import re
 
 _TRACEBACK = b"Traceback (most recent call last)"
-_CLEANUP = re.compile(rb"Exception ignored (?:in|on|while)\b|Error in (?:atexit\.|sys\.exitfunc)")
+_CLEANUP = re.compile(
+    rb"Exception ignored (?:in|on|while)\b|Error in (?:atexit\.|sys\.exitfunc)|During handling of the above"
+)
 _ERROR = re.compile(rb"(?:Error|Exception|Interrupt|Exit)(?::|$)")
 _FRAME = re.compile(rb"(?:^|[:\])] )  ")  # indented, and may quote code that names an error
 _LONGEST = 200  # lines after a heading; by then its error was lost in a cut

@@ -17,7 +17,7 @@ from remedy.diagnose.catalog import Catalog, shipped_catalog
 
 ERROR = b"gpu1:7:7 [0] NCCL WARN Bootstrap : no socket interface found\n"
 PAGE = (Path(__file__).parents[2] / "docs/diagnose.md").read_text()
-OWN = re.search(r"```yaml\n(.*?)```", PAGE, re.DOTALL)[1]
+OWN = re.search(r"```yaml\n(causes:.*?)```", PAGE, re.DOTALL)[1]
 
 
 @pytest.fixture(autouse=True)
@@ -77,7 +77,10 @@ def test_one_logs_own_error_explains_anothers_timeout():
     write("b.log", b"torch.OutOfMemoryError: CUDA out of memory\n")
     assert run("a.log").exit_code == 3
     result = run("a.log", "b.log")
-    assert (result.exit_code, result.stdout) == (0, "No known fault of a node in 2 logs.\n")
+    note, consequences = result.stdout.split("Probably consequences")
+    assert (result.exit_code, "b.log:1: torch.OutOfMemoryError" in note) == (0, True)
+    assert "a.log:1: RuntimeError: Socket Timeout" in consequences
+    assert "port-blocked" in consequences
 
 
 def test_consequences_are_set_apart():
@@ -143,7 +146,7 @@ def test_the_manuals_own_signature(saved):
 def test_an_own_signature_replaces_the_shipped_one_of_its_id():
     write("site.yml", b"signatures: [{id: nccl-no-socket-interface, patterns: [never], example: never}]")
     findings = json.loads(run("-", "--json", "--signatures", "site.yml", stdin=ERROR).stdout)["findings"]
-    assert {finding["likelihood"] for finding in findings} == {"guessed"}
+    assert findings == []
 
 
 def test_a_pattern_that_would_backtrack_for_ever_ends():
@@ -160,8 +163,27 @@ def test_a_pattern_that_would_backtrack_for_ever_ends():
         ("'Stale file handle.*/scratch'", "'x*'", 9, "matches an empty line"),
         ("'Stale file handle.*/scratch'", "'other'", 8, "matches its example"),
         ("patterns:", "pattern:", 9, "did you mean 'patterns'"),
-        ("{scratch-stale: 90}", "{scratch-stael: 90}", 10, "did you mean 'scratch-stale'"),
-        ("90", "high", 10, "whole number"),
+        ("likely: scratch-stale", "likely: scratch-stael", 10, "did you mean 'scratch-stale'"),
+        ("likely: scratch-stale", "possible: [scratch-stael]", 10, "did you mean 'scratch-stale'"),
+        ("likely: scratch-stale", "causes: {scratch-stael: 90}", 10, "did you mean 'scratch-stale'"),
+        ("likely: scratch-stale", "causes: {scratch-stale: high}", 10, "whole number"),
+        (
+            "    example:",
+            "    except: [stale]\n    example:",
+            8,
+            "'except' of 'stale-handle' matches its example",
+        ),
+        ("signatures:", "terms: []\nsignatures:", 7, "no longer have 'terms': delete this section"),
+        ("signatures:", "guesses: []\nsignatures:", 7, "no longer have 'guesses': delete this section"),
+        (
+            "    example:",
+            "    leans: {port-blocked: 5}\n    example:",
+            11,
+            "no longer have 'leans': delete it",
+        ),
+        ("    example:", "    without: [remark]\n    example:", 11, "no longer have 'without': .*'except'"),
+        ("    example:", "    until: [training]\n    example:", 11, "no longer have 'until': .*'unless'"),
+        ("    example:", "    stops: true\n    example:", 11, "no longer have 'stops': delete it"),
         ("- id: scratch-stale", "- id: a;reboot", 2, "String should match"),
         ("    example:", "    with: [nothing]\n    example:", 11, "no signature has the id 'nothing'"),
         ("signatures:", "signatures:\n  - {id: stale-handle, patterns: [a], example: a}", 9, "given twice"),

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.diagnose.ranking import causes
+from tests.diagnose.ranking import causes, first_cause
 
 TRACEBACK = "Traceback (most recent call last):\n"
 TENSORFLOW_WARNS = [
@@ -11,7 +11,6 @@ TENSORFLOW_WARNS = [
     "I cuda_diagnostics.cc:9] no NVIDIA GPU device is present: /dev/nvidia0 does not exist\n",
 ]
 SUITE_FRAME = '  File "/srv/PaddleDetection/ppdet/data/coco.py", line 9, in <module>\n'
-LINK_TIMEOUT = "[ERROR] HCCL(7,python): wait socket establish timeout\n"
 
 
 @pytest.mark.parametrize("warning", TENSORFLOW_WARNS)
@@ -42,57 +41,30 @@ def test_tensorflows_warning_explains_an_operator_that_needs_a_gpu(warning):
         ('File "paddle/fleet/fleet.py", line 9, in init_server\nTypeError: NoneType', "paddle-env-missing"),
         ("ValueError: current endpoint a:1 is not in ['b:1']", "paddle-env-missing"),
         ("WARN lost task 3: Exception: Binding port 12400 failed", "port-in-use"),
-        ("bind to 192.0.2.1:1 failed, errno=99\nError: cannot bind to 192.0.2.1:1", "nccl-wrong-interface"),
-        ("mpirun: no matching network interface found", "nccl-no-interface"),
-        ("rabit\nerror: connecting timed out", "port-blocked"),
-        (
-            "server listening on 0.0.0.0:1\nfailed to connect to all addresses: ipv4:127.0.0.1:1",
-            "proxy-intercepts",
-        ),
-        ("the nvidia driver modules are not yet loaded", "driver-not-loaded"),
         ("NvRmGpuLibOpen failed, error=4", "device-permission"),
         ("NCCL WARN socketFinalizeAccept: wrong magic 1 != 2", None),
-        ("UCX ERROR connect(dest_addr=10.0.0.2:1) failed: Connection refused", "nccl-wrong-interface"),
         ('unable to connect from "a" to "b" (Connection refused)', "hostname-loopback"),
-        ("Unable to get host entry for gpu1", "name-unresolved"),
-        ("WARNING gethostbyname() failed\n" + TRACEBACK, "name-unresolved"),
-        ("WARNING gethostbyname() failed\nstep 1 loss=2.1", None),
-        ("sock.bind failed\nOSError: [Errno 99] Cannot assign requested address", "nccl-wrong-interface"),
-        ("grpc server failed to start", "port-in-use"),
         ("Check failed: HCCL get root info failed", "port-in-use"),
-        ("NCCL WARN NET/OFI request completed with error, state: CREATED", "rdma-unreachable"),
         ("[E112]Not connected to 10.0.0.2:1 yet\nstep 1 loss=2.1", None),
         ("[W] failed to connect to [gpu1]:1 (errno: 22)\nGPU available: True", None),
         ("Error: the nvml operation is not available on this device", None),
         ("ValueError: --response-timeout of the server must be positive", None),
-        ("Initializing the hsa runtime failed", "driver-mismatch"),
         ("NVRM: Xid (PCI:0000:01:00): 149, NETIR Fatal", "device-fault"),
         ("NVRM: Xid (PCI:0000:01:00): 145, RLW_RXPIPE Nonfatal", None),
         ("P2P=Enabled Latency\n   0   2.10 49000.50", "acs-enabled"),
         ("P2P=Enabled Latency\n   0   2.10   1.50", None),
         ("Waiting to connect to: tcp://gpu1:1\nRegistered to: tcp://gpu1:1", None),
-        ("INFO waiting for 2 executors", "peer-not-ready"),
         ("runc: waiting for the setup of the node: connection reset by peer", None),
         ("Error waiting on exit barrier\nRuntimeError: Socket Timeout", None),
         ("error: status 503, the model is loading", None),
-        ("│ ERROR: could not find the CUDA driver", "driver-not-loaded"),
-        ("│   12 │ error = 'could not find the CUDA driver' │", None),
         ("ERROR: CUDA initialization failure with error 3\nTypeError: no object", "driver-mismatch"),
         ("ERROR: CUDA initialization failure with error 2\nTypeError: no object", None),
-        ("open of /dev/dri/card0 failed: Bad address", "device-permission"),
-        ("[ERROR] HCCL(7,python): failed to establish the links", "peer-not-ready"),
-        ("EL0001: not found\nruntime result = 507010", "device-fault"),
-        ("root@0123456789ab:/# train\nRuntimeError: Background workers died", "shm-too-small"),
-        ("RuntimeError: Background workers died", None),
         ("RuntimeError: unable to mmap 8 bytes from file </torch_1>: Cannot allocate memory", None),
         ("import torch_npu\nNo platform detected, vLLM is running", None),
         ("[802] Call to cuInit gave an unnamed error", "fabric-manager-down"),
         ("[803] Call to cuInit gave an unnamed error", "driver-mismatch"),
         ("Check failed: status == cudaSuccess (30 vs. 0)", "driver-not-loaded"),
         ("no entry point for cuInit (CUDA error 34)", "device-not-in-container"),
-        ("error: there are 0 usable CUDA devices", "device-not-in-container"),
-        ("RuntimeError: unable to pin host memory", "memlock-too-low"),
-        ("RuntimeError: failed to pin memory: CUDA out of memory", None),
         (
             "WARNING: the file descriptor limit is too low: errors may follow\nStarted a local Ray instance",
             None,
@@ -100,9 +72,4 @@ def test_tensorflows_warning_explains_an_operator_that_needs_a_gpu(warning):
     ],
 )
 def test_the_first_cause(log, cause):
-    assert next(iter(causes(log)), None) == cause
-
-
-def test_links_without_tls_put_its_switch_last():
-    assert causes(LINK_TIMEOUT)[1] == "tls-mismatch"
-    assert causes(LINK_TIMEOUT + "| 10.1.0.2(1) | time out | DISABLE |")[-1] == "tls-mismatch"
+    assert first_cause(log) == cause

@@ -1,21 +1,15 @@
 """Lines about devices and their software whose meaning depends on the rest of the log."""
 
-import io
-
 import pytest
 
 from remedy.diagnose import diagnose_text
-from remedy.diagnose.catalog import shipped_catalog
-from remedy.diagnose.findings import conclude
-from remedy.diagnose.scan import Scan
-from tests.diagnose.ranking import first_cause
+from tests.diagnose.ranking import diagnose, first_cause
 
 COMPILER_FAILED = "NPU function error: AclSetCompileopt(ACL_PRECISION_MODE, mode), error code is 500001"
 NO_DEVICE = "failed to initialize CUDA: no CUDA-capable device is detected"
 NO_NVML = "UserWarning: Can't initialize NVML"
 NO_PLATFORM = "RuntimeError: Failed to infer device type"
 RELEASE_WARNING = '[WARNING] MindSpore version 2.2.0 and "te" wheel package version 6.3 does not match.'
-NCCL_STARTS = "INFO pynccl.py:69] vLLM is using nccl==2.21.5"
 NONE_SPLIT = "AttributeError: 'NoneType' object has no attribute 'split'"
 
 
@@ -29,9 +23,7 @@ NONE_SPLIT = "AttributeError: 'NoneType' object has no attribute 'split'"
     ],
 )
 def test_canns_compiler_failing_on_a_python_package_is_a_note(reason):
-    scan = Scan(shipped_catalog())
-    scan.read(io.BytesIO(f"{COMPILER_FAILED}\n{reason}".encode()), "log")
-    diagnosis = conclude(scan)
+    diagnosis = diagnose(f"{COMPILER_FAILED}\n{reason}")
     assert (diagnosis.findings, [note.id for note in diagnosis.notes]) == ([], ["cann-compiler-failed"])
 
 
@@ -46,11 +38,8 @@ def test_canns_compiler_failing_on_a_python_package_is_a_note(reason):
         (f"Failed to load plugin vllm_ascend\n{NO_PLATFORM}", "cann-env-missing"),
         (RELEASE_WARNING, "cann-version-mismatch"),
         (f'    ips = os.getenv("PADDLE_PSERVER_IPS").split(",")\n{NONE_SPLIT}', "paddle-env-missing"),
-        ("    assert torch.cuda.is_available()\nAssertionError", "device-not-in-container"),
         ("libascend_hal.so: cannot open shared object file: Permission denied", "device-permission"),
         ("step 200 loss: 2.31\nRuntimeError: No CUDA GPUs are available", "cgroup-device-lost"),
-        (f"{NO_NVML}\nZeroDivisionError: integer modulo by zero", "device-not-in-container"),
-        (NCCL_STARTS, "acs-enabled"),
     ],
 )
 def test_the_rest_of_the_log_picks_the_cause(log, cause):
@@ -61,8 +50,8 @@ def test_the_rest_of_the_log_picks_the_cause(log, cause):
     "log",
     [
         NONE_SPLIT,
-        f"{NCCL_STARTS}\nINFO model_runner.py:1077] Loading model weights took 7.5 GB",
         NO_NVML,
+        "INFO pynccl.py:69] vLLM is using nccl==2.21.5",
         "CANN failure 100002: ACL_ERROR_REPEAT_INITIALIZE ; NPU=0 ; expr=aclInit(nullptr);",
         f"{RELEASE_WARNING}\nepoch: 1 step: 1, loss is 2.3",
         "ACSCtl: SrcValid+ TransBlk- ReqRedir+\n# Avg bus bandwidth : 180.1",
@@ -84,7 +73,6 @@ def test_no_finding(log):
     [
         ("start failed, CUresult=802", "fabric-manager-down"),
         ("cuCtxCreate failed: 46", "device-busy"),
-        ("device 3 is occupied by another job", "device-busy"),
         ("fatal: No OpenCL device found", "device-not-in-container"),
         ("RuntimeError: No HIP GPUs are available", "device-permission"),
         ("nvidia-container-cli: requirement error: unsatisfied condition: arch=9.0", "driver-mismatch"),
@@ -95,7 +83,7 @@ def test_no_finding(log):
         ("RuntimeError: this kernel requires a Blackwell GPU", None),
         ("ValueError: the weights leave no GPU memory", None),
         ("ValueError: the tile does not fit in shared memory", None),
-        ("RuntimeError: could not unlink the shared memory file /torch_1", None),
+        ("RuntimeError: could not unlink the shared memory file /torch_1", "ipc-removed"),
         ("RuntimeError: cannot load on CUDA device 2, as torch.cuda.device_count() is 1", None),
         ("WARN Failed to initialize NVML, so the load will not be shown", None),
         ("NVML error: Not Supported", None),

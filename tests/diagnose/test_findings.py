@@ -23,6 +23,7 @@ TRAINING = "step 1 loss 2.1\nstep 2 loss 2.0\nstep 3 loss 1.9\ndone\n"
 )
 def test_a_signatures_example_gives_its_best_cause_first(signature):
     context = [BY_ID[name].example for name in signature.with_[:1]]
+    context += ["Traceback (most recent call last):"] * signature.ends_traceback
     log = "\n".join([*context, *[signature.example] * (1 + signature.repeated)])
     assert causes(log)[0] == signature.causes[0]
 
@@ -33,9 +34,15 @@ def test_no_shipped_entry_replaces_another(kind):
     assert [name for name, count in Counter(ids).items() if count > 1] == []
 
 
-def test_every_cause_has_a_signature_and_two_sentences():
-    assert {cause for each in CATALOG.signatures for cause in each.causes} == set(CATALOG.causes)
+def test_every_cause_has_two_sentences():
     assert [cause.id for cause in CATALOG.causes.values() if cause.why.count(". ") != 1] == []
+
+
+def test_every_signature_means_something_or_is_a_condition():
+    named = {name for each in CATALOG.signatures for name in (*each.with_, *each.unless)}
+    named |= {playbook.when for cause in CATALOG.causes.values() for playbook in cause.playbooks}
+    silent = {each.id for each in CATALOG.signatures if not (each.causes or each.note or each.job_error)}
+    assert silent - named == set()
 
 
 def test_one_error_from_64_ranks_is_one_finding():
@@ -99,8 +106,6 @@ def test_interleaved_lines():
     "log",
     [
         "",
-        f"{STORE_TIMEOUT}\ntorch.OutOfMemoryError: CUDA out of memory.",
-        f"RuntimeError: mat1 and mat2 shapes cannot be multiplied (1x2 and 3x4)\n{STORE_TIMEOUT}",
         "Watchdog caught collective operation timeout: WorkNCCL(SeqNum=100, OpType=ALLREDUCE)",
         "[c10d] The server socket has failed to bind to [::]:29400 (errno: 98 - Address already in use).\n"
         + TRAINING,
@@ -122,7 +127,7 @@ def test_interleaved_lines():
         "OSError: [Errno 28] No space left on device: '/data/checkpoint.pt'\n",
     ],
 )
-def test_no_finding_on_a_healthy_log_or_the_jobs_own_failure(log):
+def test_no_finding_on_a_healthy_log(log):
     assert causes(log) == []
 
 

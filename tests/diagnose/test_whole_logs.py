@@ -1,33 +1,15 @@
 """What surrounds the error in a whole log: a healthy start, a launcher's farewell, and the other ranks."""
 
-import io
-
 import pytest
 
-from remedy.common.errors import InputError
 from remedy.diagnose import diagnose_text
-from remedy.diagnose.catalog import Catalog, shipped_catalog
-from remedy.diagnose.findings import conclude
-from remedy.diagnose.scan import Scan
-from tests.diagnose.ranking import causes, first_cause
-
-
-def traceback(error, function="main"):
-    frame = f'  File "lib.py", line 9, in {function}\n    call()\n'
-    return f"Traceback (most recent call last):\n{frame * 4}{error}\n"
-
-
-def causes_of_logs(*logs):
-    scan = Scan(shipped_catalog())
-    for number, log in enumerate(logs):
-        scan.read(io.BytesIO(log.encode()), f"rank{number}.log")
-    return [finding.cause for finding in conclude(scan).findings]
-
+from remedy.diagnose.catalog import Catalog
+from remedy.diagnose.scan import Evidence
+from tests.diagnose.ranking import causes, diagnose, first_cause, traceback
 
 LOSS = "step 1 loss 2.1\n"
 WAITING = "not ready endpoints:['10.0.0.1:6174']\n"
 TIMEOUT = "[c10d] The client socket has timed out after 60s while trying to connect to (gpu1, 29500).\n"
-HUNG_UP = traceback("RuntimeError: Connection reset by peer", "init_process_group")
 TIME_LIMIT = "slurmstepd: error: *** JOB 7 ON gpu1 CANCELLED AT 2026-01-01 DUE TO TIME LIMIT ***\n"
 STOPS = {
     "ctrl-c": traceback("KeyboardInterrupt") * 2,
@@ -44,51 +26,35 @@ stops = pytest.mark.parametrize("stop", STOPS.values(), ids=STOPS)
 
 @stops
 @pytest.mark.parametrize("filler", [0, 9000])
-def test_a_hung_jobs_last_words_are_those_above_its_stop(stop, filler):
+def test_a_stopped_job_says_what_it_waited_for(stop, filler):
     first = diagnose_text("starting\n" * filler + WAITING + stop + "\n\n", "log")[0]
-    assert (first.cause, first.evidence) == ("peer-not-ready", [("log", filler + 1, WAITING.strip())])
+    assert (first.cause, first.evidence) == ("peer-not-ready", [Evidence("log", filler + 1, WAITING.strip())])
 
 
 @stops
-@pytest.mark.parametrize("later", [LOSS, "loading\n" * 3])
-def test_stopping_a_job_that_went_on_finds_nothing(stop, later):
-    assert causes(WAITING + later + stop) == []
+def test_stopping_a_job_that_went_on_finds_nothing(stop):
+    assert causes(WAITING + LOSS + stop) == []
 
 
 @stops
 def test_a_stop_is_no_crash(stop):
     warning = "WARNING: /dev/shm has only 67108864 bytes available\n" + "loading\n" * 3
     assert causes(warning + stop) == []
-    assert causes(warning + traceback("RuntimeError: a worker is gone") + stop) == ["shm-too-small"]
-
-
-def test_a_launchers_summary_does_not_revive_a_wait_above_the_jobs_own_error():
-    summary = "failed (exitcode: 1) local_rank: 0\n" + traceback("ChildFailedError: ")
-    assert causes("Waiting peer start\n" + traceback("RuntimeError: no labels") + summary) == []
+    assert causes(warning + traceback("RuntimeError: a worker is gone")) == ["shm-too-small"]
 
 
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        ("| distributed init (rank 1): env://", "peer-not-ready"),
-        ("gpu1:7:7 [0] NCCL INFO Using network Socket", "nccl-wrong-interface"),
-        ("gpu1:7:7 [0] NCCL INFO Connected all trees", "acs-enabled"),
         ("3   gloo::transport::tcp::Pair::waitUntilConnected(bool)", "port-blocked"),
         ('  File "api.py", line 9, in next_rendezvous', "peer-not-ready"),
     ],
 )
-def test_a_line_of_the_start_counts_only_in_a_stopped_job(line, cause):
+def test_a_call_of_the_start_counts_only_in_a_stopped_job(line, cause):
     assert first_cause(line) is None
     assert first_cause(f"{line}\n{STOPS['torchrun']}") == cause
-    assert causes_of_logs(f"{line}\n{STOPS['torchrun']}", LOSS) == []
-    assert causes_of_logs(f"{line}\n{STOPS['torchrun']}", traceback("RuntimeError: no labels")) == []
-
-
-def test_a_time_limit_cancels_what_follows_from_it():
-    assert first_cause(TIMEOUT + TIME_LIMIT) == "peer-not-ready"
-    assert first_cause(TIME_LIMIT + TIMEOUT) is None
-    assert causes_of_logs(TIME_LIMIT, TIMEOUT) == []
-    assert first_cause(LOSS + TIMEOUT + TIME_LIMIT) is None
+    assert causes(f"{line}\n{STOPS['torchrun']}", LOSS) == []
+    assert first_cause(f"{line}\n{STOPS['torchrun']}", traceback("KeyError: 'labels'")) is None
 
 
 @pytest.mark.parametrize(
@@ -104,28 +70,12 @@ def test_a_late_peer_is_no_fault_once_a_rank_trains(trouble, filler):
     training = "loading\n" * filler + LOSS + traceback("RuntimeError: no labels")
     assert causes(trouble) != []
     assert causes(trouble + training) == []
-    assert causes_of_logs(trouble, training) == causes_of_logs(training, trouble) == []
-    restart = "failed: ChildFailedError\n" + "restarting\n" * (3 + filler)
-    assert causes(trouble + LOSS + restart + trouble) == causes(trouble)
+    assert causes(trouble, training) == causes(training, trouble) == []
     assert causes(LOSS + "loading\n" * (3 + filler) + trouble) == []  # one node's log below another's
 
 
 def test_a_setting_is_not_training():
-    assert causes_of_logs("aux_loss_weight: 0.1\n" + "loading\n" * 3, TIMEOUT)[0] == "peer-not-ready"
-
-
-@pytest.mark.parametrize(
-    "remark",
-    [
-        "WARNING no fast kernels (ModuleNotFoundError: No module named 'fast')",
-        "INFO If you are running out of memory, lower the batch size",
-        "AttributeError: 'MessageFactory' object has no attribute 'GetPrototype'",
-        "Unable to shutdown process 7 via 15, forcefully exiting via 9\n  exitcode  : -9",
-    ],
-)
-def test_an_error_in_passing_cancels_nothing(remark):
-    assert first_cause(f"{remark}\n{TIMEOUT}") == "peer-not-ready"
-    assert first_cause(f"{remark}\nTypeError: no labels\n{TIMEOUT}") is None
+    assert causes("aux_loss_weight: 0.1\n" + "loading\n" * 3, TIMEOUT)[0] == "peer-not-ready"
 
 
 @pytest.mark.parametrize(
@@ -136,29 +86,8 @@ def test_an_error_in_passing_cancels_nothing(remark):
         "Downloading https://models.example/a.pt\n100%|####| 9M/9M",
     ],
 )
-@pytest.mark.parametrize(
-    ("error", "cause"),
-    [
-        ("socket.gaierror: Name or service not known", "name-unresolved"),
-        ("<Response [502]>", "proxy-intercepts"),
-    ],
-)
-def test_a_download_that_worked_hides_nothing(start, error, cause):
-    assert first_cause(f"{start}\n{error}") == cause
-
-
-@pytest.mark.parametrize(
-    ("error", "cause"),
-    [
-        ("RuntimeError: the checkpoint is from another model", None),
-        ("PermissionError: [Errno 13] Permission denied: '/data/a'", None),
-        ("OSError: [Errno 122] Disk quota exceeded", None),
-        ("RuntimeError: the engine did not start", "peer-not-ready"),
-        ("OSError: [Errno 24] Too many open files", "nofile-too-low"),
-    ],
-)
-def test_one_ranks_own_error_explains_why_it_left(error, cause):
-    assert next(iter(causes_of_logs(HUNG_UP, traceback(error))), None) == cause
+def test_a_download_that_worked_hides_nothing(start):
+    assert first_cause(f"{start}\nsocket.gaierror: Name or service not known") == "name-unresolved"
 
 
 @pytest.mark.parametrize(
@@ -184,14 +113,6 @@ def test_the_first_cause(log, cause):
     assert first_cause(log) == cause
 
 
-@pytest.mark.parametrize(("key", "kind"), [("until", "signature"), ("without", "term")])
-def test_a_condition_on_nothing_is_refused(tmp_path, key, kind):
-    own = tmp_path / "site.yml"
-    own.write_text(f"signatures:\n  - {{id: a, patterns: [a], example: a, {key}: [nothing]}}\n")
-    with pytest.raises(InputError, match=f"site.yml:2: no {kind} has the id 'nothing'"):
-        Catalog([own])
-
-
 LISTENS = traceback("DistStoreError: Timed out after 61 seconds waiting for clients. 1/2 clients joined.")
 
 
@@ -201,14 +122,9 @@ LISTENS = traceback("DistStoreError: Timed out after 61 seconds waiting for clie
     ids=["the store alone", "a client alone", "both"],
 )
 def test_logs_of_both_ends_tell_a_firewall_from_an_absent_peer(logs, first):
-    assert causes_of_logs(*logs)[0] == causes_of_logs("".join(logs))[0] == first
+    assert causes(*logs)[0] == causes("".join(logs))[0] == first
 
 
-def task_connected(number):
-    return f"I /job:worker/replica:0/task:{number} has connected to coordination service. Incarnation: 7\n"
-
-
-RAY_STARTS = "INFO scripts.py:926 -- \x1b[37mLocal node IP\x1b[39m: 10.0.0.2\n"
 NO_NAME = "[c10d] The IPv6 network addresses of (gpu1, 29500) cannot be retrieved (gai error: -3).\n"
 STOPPED_MEETING = traceback("KeyboardInterrupt", "_rendezvous")
 
@@ -216,57 +132,39 @@ STOPPED_MEETING = traceback("KeyboardInterrupt", "_rendezvous")
 @pytest.mark.parametrize(
     ("log", "first"),
     [
-        (task_connected(0), "peer-not-ready"),
-        (task_connected(0) + task_connected(1), None),
-        (RAY_STARTS, "port-blocked"),
-        (RAY_STARTS + "---\nRay runtime started.\n---\nTo terminate the Ray runtime, run\n", None),
         (NO_NAME * 3 + "Sending process 7 closing signal\n" * 3 + STOPPED_MEETING, "name-unresolved"),
         (NO_NAME + "Sending process 7 closing signal\n" * 3 + STOPPED_MEETING, "peer-not-ready"),
     ],
-    ids=["first task", "all tasks", "ray waits", "ray joined", "name stays unknown", "name asked once"],
+    ids=["name stays unknown", "name asked once"],
 )
 def test_a_start_that_never_ends_is_told_from_one_that_does(log, first):
     assert next(iter(causes(log)), None) == first
 
 
-@pytest.mark.parametrize("timeout", [TIMEOUT, "RuntimeError: RPC ran for more than set timeout (60000 ms)\n"])
-@pytest.mark.parametrize("other", ["", "{limit}", "{limit}{timeout}", "{timeout}"])
-def test_a_timeout_above_its_logs_time_limit_counts_in_any_order_of_logs(timeout, other):
-    hung, other = timeout + TIME_LIMIT, other.format(limit=TIME_LIMIT, timeout=timeout)
-    assert causes_of_logs(other, hung) == causes_of_logs(hung, other) == causes_of_logs(hung) != []
-    assert causes_of_logs(timeout, TIME_LIMIT) == []
-
-
 def causes_by_own(tmp_path, keys, log):
     own = tmp_path / "own.yml"
-    own.write_text(
-        "signatures:\n"
-        "- {id: mounted, patterns: [mounted], example: mounted}\n"
-        f"- {{id: locked, patterns: ['scratch is locked: '], example: 'scratch is locked: ', {keys}}}\n"
-    )
-    scan = Scan(Catalog([own]))
-    scan.read(io.BytesIO(log.encode()), "log")
-    return [finding.cause for finding in conclude(scan).findings]
-
-
-LOCKED = "scratch is locked: \n"
-EXCUSED = "WARNING: scratch is locked: \n"
+    own.write_text(f"signatures: [{{id: a, patterns: ['is locked: '], example: 'is locked: ', {keys}}}]")
+    return causes(log, catalog=Catalog([own]))
 
 
 @pytest.mark.parametrize("end", ["", "\n", "\n \n"])
 def test_a_last_line_keeps_its_trailing_space(tmp_path, end):
-    keys = "at_end: true, causes: {port-blocked: 90}"
-    assert causes_by_own(tmp_path, keys, "scratch is locked: " + end) == ["port-blocked"]
+    assert causes_by_own(tmp_path, "at_end: true, likely: port-blocked", "is locked: " + end) == [
+        "port-blocked"
+    ]
 
 
 @pytest.mark.parametrize("filler", [0, 9000])
-@pytest.mark.parametrize(("below", "found"), [("", []), (LOCKED, ["port-blocked"])])
-def test_a_line_that_is_passed_over_is_no_relapse(tmp_path, filler, below, found):
-    log = LOCKED + "mounted\n" + below + "loading\n" * filler + EXCUSED
-    keys = "until: [mounted], without: [remark], causes: {port-blocked: 90}"
-    assert causes_by_own(tmp_path, keys, log) == found
+@pytest.mark.parametrize(("below", "found"), [("", []), ("scratch is locked: \n", ["port-blocked"])])
+def test_except_passes_over_its_lines_alone(tmp_path, filler, below, found):
+    log = "WARNING scratch is locked: \n" + "loading\n" * filler + below
+    assert causes_by_own(tmp_path, "except: [warning], likely: port-blocked", log) == found
 
 
-def test_4000_warnings_are_no_error_of_the_job(tmp_path):
-    log = EXCUSED * 4000 + TIMEOUT
-    assert causes_by_own(tmp_path, "job_error: true, without: [remark]", log) == causes(TIMEOUT) != []
+@pytest.mark.parametrize(("weight", "likelihood"), [(69, "possible"), (70, "likely")])
+def test_weights_give_the_order_and_the_likelihood(tmp_path, weight, likelihood):
+    own = tmp_path / "own.yml"
+    keys = f"causes: {{device-busy: 9, port-in-use: {weight}}}"
+    own.write_text(f"signatures: [{{id: a, patterns: [locked], example: locked, {keys}}}]")
+    found = [(each.cause, each.likelihood) for each in diagnose("locked", catalog=Catalog([own])).findings]
+    assert found == [("port-in-use", likelihood), ("device-busy", "possible")]

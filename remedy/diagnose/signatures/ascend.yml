@@ -197,7 +197,7 @@ signatures:
       - '(?:Ascend/driver/\S+|ascend_install\.info|hccn\.conf|hccn_tool)\W+(?:No such file|does not exist|(?:command )?not found)'
     example: "FileNotFoundError: [Errno 2] No such file or directory: '/etc/hccn.conf'"
   - id: npu-count-zero
-    unless: [made-progress]
+    unless: [made-progress, npu-driver-refuses]
     possible: [device-not-in-container, device-permission, device-busy]
     patterns:
       - "Can't get ascend_hal device count|drvGetDevNum.*(?:failed|drvRetCode)|get (?:platform info|device count) failed, drvErr"

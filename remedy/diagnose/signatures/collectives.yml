@@ -157,7 +157,7 @@ signatures:
     example: '[btl_tcp_endpoint.c:796] connect() to 172.17.0.1 failed: Connection refused (111)'
   - id: mpi-cannot-connect
     symptom: true
-    unless: [ssh-refused, launch-command-failed]
+    unless: [ssh-refused, ssh-login-refused, launcher-not-found]
     possible: [port-blocked, nccl-wrong-interface, name-unresolved]
     patterns:
       - 'unable to complete a TCP connection|MPI processes are unable to reach each other|(?:OR|PR)TE has lost communication with a remote|Task launch for .*Communication connection failure|timeout waiting for task launch|Open MPI failed to TCP connect|(?:OR|PR)TE does not know how to route|DAEMON ERROR STATE: NO PATH TO TARGET'
@@ -165,13 +165,15 @@ signatures:
     example: 'A process or daemon was unable to complete a TCP connection to another process:'
   - id: mpi-daemons-absent
     symptom: true
-    unless: [mpi-cannot-connect, launch-command-failed]
-    possible: [port-blocked, nccl-wrong-interface, name-unresolved]
+    unless: [mpi-cannot-connect]
+    possible: [ssh-between-nodes, launcher-missing, port-blocked, nccl-wrong-interface, name-unresolved]
     patterns: ['unable to reliably start one or more daemons|daemon failed to report back|unable to run (?:bstrap_)?proxy on']
     example: 'ORTE was unable to reliably start one or more daemons.'
-  - id: launch-command-failed
-    patterns: ['(?:orted|prted): (?:command not found|not found|No such file|error while)|Host key verification failed|Permission denied \(publickey']
-    example: 'bash: orted: command not found'
+  # MPICH's launcher listens before it starts its peers, so the refusal comes from another machine than its own.
+  - id: mpi-call-back-refused
+    possible: [hostname-loopback, name-unresolved, port-blocked]
+    patterns: ['unable to connect from "\S+" to "\S+" \(Connection refused']
+    example: 'HYDU_sock_connect (utils/sock/sock.c:145): unable to connect from "gpu2" to "gpu1" (Connection refused)'
   - id: mpi-interface-unknown
     possible: [nccl-no-interface, nccl-wrong-interface]
     patterns: ['invalid value was given for (?:btl|oob)_tcp_if_|No network interfaces were found for out-of-band|None of the TCP networks specified']

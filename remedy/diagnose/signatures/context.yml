@@ -36,6 +36,7 @@ signatures:
     patterns: ['(?:\b|train_)loss\W{1,4}(?:is )?\d+\.\d|\bEpoch\W{1,3}\d+(?:/\d+)?\W{1,4}[1-9]\d*%']
     example: 'step 7 loss=2.1'
   - id: crashed
+    unless: [stopped]
     patterns: ['Traceback \(most recent|terminate called after|Fatal Python error|ChildFailedError']
     example: 'Traceback (most recent call last):'
   - id: trained-a-while

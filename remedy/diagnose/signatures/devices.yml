@@ -93,6 +93,7 @@ signatures:
 
   # Limits; limits.yml has more wordings
   - id: shm-full
+    unless: [shm-denied]
     likely: shm-too-small
     patterns:
       - 'insufficient shared memory|out of shared memory|DataLoader (?:worker|process) .*(?:Bus error|SIGBUS)|bus error encountered in'

@@ -1,4 +1,4 @@
-# A job that hangs prints no error. Its log ends on a line of its start, or on the call in which it was stopped.
+# A job that hangs prints no error. Its log shows what it waited for, or the call in which it was stopped.
 signatures:
   - id: all-met
     patterns: ['All distributed processes registered|Waiting for 0/\d+ tasks|Cluster is successfully init|Connected to rank \d|Finished linking network|\[Gloo\] Rank \d+ is connected to [1-9]|Task \S+ got rank \d']
@@ -20,6 +20,13 @@ signatures:
     possible: [port-blocked, hostname-loopback, gloo-no-interface]
     patterns: ['Pair::waitUntilConnected|::connectFullMesh\(|= ProcessGroupGloo\(']
     example: '6   gloo::transport::tcp::Pair::waitUntilConnected(std::unique_lock<std::mutex>&, bool)'
+  - id: stopped-while-waiting
+    symptom: true
+    with: [stopped]
+    unless: [made-progress, trained-a-while, all-met]
+    possible: [peer-not-ready, port-blocked, hostname-loopback]
+    patterns: ['not ready endpoints|master not ready|Waiting in store based barrier|while the server is not yet listening']
+    example: "not ready endpoints:['10.0.0.1:6174']"
   - id: tensorflow-waits-for-tasks
     symptom: true
     unless: [all-met, made-progress]

@@ -40,27 +40,116 @@ causes:
     advice: Compare `date` on the nodes, and have chrony or systemd-timesyncd follow one server on all of them.
 
 signatures:
+  - id: git-over-ssh
+    patterns: ['Could not read from remote repository']
+    example: 'fatal: Could not read from remote repository.'
   - id: ssh-login-refused
+    unless: [git-over-ssh, training]
     likely: ssh-between-nodes
-    patterns: ['Permission denied \((?:publickey|password|keyboard-interactive|gssapi)|Host key verification failed']
-    example: 'node2: ops@node2: Permission denied (publickey).'
+    patterns:
+      - 'Permission denied \((?:publickey|password|keyboard-interactive|gssapi)|Too many authentication failures'
+      - 'Host key verification failed|rcmd: socket: Permission denied'  # the latter is pdsh trying rsh
+    except: ['\bgit@']
+    example: 'node2: ops@node2: Permission denied (publickey,password).'
+  - id: ssh-refused
+    unless: [git-over-ssh, download, training]
+    likely: ssh-between-nodes
+    possible: [port-blocked]
+    patterns: ['ssh: connect to host \S+ port \d+: Connection refused']
+    example: 'ssh: connect to host gpu2 port 22: Connection refused'
+  - id: ssh-cannot-connect
+    unless: [git-over-ssh, download, training]
+    possible: [port-blocked, ssh-between-nodes, peer-not-ready]
+    patterns: ['ssh: connect to host \S+ port \d+: (?:No route|Network is|\w+ timed out)']
+    example: 'ssh: connect to host gpu2 port 22: Connection timed out'
+  # DeepSpeed and Horovod try ssh first, and hide what it said. 255 is ssh's own status.
+  - id: ssh-failed
+    symptom: true
+    possible: [ssh-between-nodes, name-unresolved, port-blocked]
+    patterns: ['Command .{1,3}ssh\b.*exit status 255|SSH was not successful|not reachable via ssh|connect to some hosts via ssh|ssh exited with exit code 255']
+    example: 'pdsh@node1: node2: ssh exited with exit code 255'
+
+  # As bash, dash, zsh, env, Slurm and MPICH put it.
   - id: launcher-not-found
+    unless: [made-progress]
     likely: launcher-missing
-    patterns: ['\b(?:torchrun|deepspeed|orted|prted): (?:command )?not found']
-    example: 'bash: line 1: orted: command not found'
-  - id: shm-denied
-    likely: shm-not-writable
-    patterns: ['unable to open shared memory object .*: (?:Permission denied|Read-only file system)']
-    example: 'RuntimeError: unable to open shared memory object </torch_7_1_0> in read-write mode: Permission denied (13)'
-  - id: semaphore-gone
-    possible: [ipc-removed]
-    patterns: ['SemLock\._rebuild\(']
-    example: '    self._semlock = _multiprocessing.SemLock._rebuild(*state)'
+    patterns:
+      - '(?:sh|\d|exec|execve\(\)): (?:\S*/)?(?:python[\d.]*|torchrun|deepspeed|accelerate|msrun|mpirun|orted|prted|hydra_pmi_proxy): (?:command not found|not found|No such file or directory|未找到命令)'
+      - '(?:command not found:|execvp error on file) (?:\S*/)?(?:python[\d.]*|torchrun|deepspeed|accelerate|msrun|mpirun|orted|prted)(?:\s|$)'
+      - 'env: \W{1,3}(?:python[\d.]*|torchrun)\W{1,3}: No such file|(?:orted|prted): error while loading shared'
+      - 'finding module specification for .(?:torch\.distributed|deepspeed\.launcher|paddle\.distributed)|launcher .\w+. not installed'
+    example: 'node2: bash: line 1: torchrun: command not found'
+  - id: mpi-program-not-found
+    possible: [launcher-missing, shared-folder-missing]
+    patterns: ['was unable to find the specified executable file|execvp error on file .*No such file|execve\(\): .*No such file']
+    example: 'mpirun was unable to find the specified executable file, and therefore'
+  # Where a peer waits, the same command started there. So this node differs, and the job is not at fault.
+  - id: framework-absent-here
+    with: &a-peer-waits [store-waits, store-unreachable, rendezvous-unreachable]
+    ends_traceback: true
+    possible: [launcher-missing]
+    patterns: ["No module named '(?:torch|deepspeed|paddle|mindspore)'"]
+    example: "ModuleNotFoundError: No module named 'torch'"
+  - id: script-absent-here
+    with: *a-peer-waits
+    possible: [shared-folder-missing]
+    patterns: ['python[\d.]*: can.t open file .*No such file']
+    example: "node2: python: can't open file '/shared/train.py': [Errno 2] No such file or directory"
+  - id: working-folder-absent
+    unless: [made-progress]
+    possible: [shared-folder-missing]
+    patterns:
+      - '^[\w.-]+: (?:ba)?sh: (?:line \d+: )?cd: /.*: No such file|Could not chdir to home directory'
+      - 'change to the specified working directory|couldn.t chdir to .*No such file.*going to /tmp instead'
+    example: 'node2: bash: line 1: cd: /shared: No such file or directory'
   - id: mount-stale
     likely: shared-folder-missing
-    patterns: ['Stale (?:NFS )?file handle']
+    patterns: ['Stale (?:NFS )?file handle|Transport endpoint is not connected: ./|/\S+ Transport endpoint is not connected']
+    except: ['gloo|c10d|NCCL|socket']  # a socket has the same words as a dead FUSE mount
     example: "OSError: [Errno 116] Stale file handle: '/shared/data'"
-  - id: credential-out-of-time
+
+  - id: shm-denied
+    likely: shm-not-writable
+    patterns:
+      - '(?:unable to open shared memory object|shm_open|shared memory segment).*(?:Permission denied|Read-only file system)'
+      - 'Read-only file system: ./(?:dev/shm/|psm_)|Permission denied: ./psm_'
+    example: 'RuntimeError: unable to open shared memory object </torch_7_1_0> in read-write mode: Permission denied (13)'
+  - id: makes-a-semaphore
+    patterns: ['_multiprocessing\.SemLock\(']
+    example: '    sl = self._semlock = _multiprocessing.SemLock('
+  - id: semaphore-denied
+    with: [makes-a-semaphore]
+    likely: shm-not-writable
+    patterns: ['Error: \[Errno (?:13\] Permission denied|30\] Read-only file system)\s*$']
+    example: 'PermissionError: [Errno 13] Permission denied'
+  - id: opens-a-semaphore
+    patterns: ['SemLock\._rebuild\(']
+    example: '    self._semlock = _multiprocessing.SemLock._rebuild(*state)'
+  # Both also go when the process that made them ends.
+  - id: semaphore-gone
+    with: [opens-a-semaphore]
+    symptom: true
+    possible: [ipc-removed]
+    patterns: ['FileNotFoundError: \[Errno 2\] No such file or directory\s*$']
+    example: 'FileNotFoundError: [Errno 2] No such file or directory'
+  - id: segment-gone
+    symptom: true
+    possible: [ipc-removed]
+    patterns:
+      - 'could not unlink the shared memory file|unable to open shared memory object .*: No such file'
+      - 'attaching to shared memory segment /dev/shm/nccl-\w+ .*No such file'
+    example: 'RuntimeError: could not unlink the shared memory file /torch_7_1_0 : No such file or directory (2)'
+
+  - id: credential-from-the-future
     likely: clock-skew
-    patterns: ['(?:Expired|Rewound) credential']
+    patterns: ['Munge decode failed: Rewound credential|Check for out of sync clocks']
     example: 'slurmd: error: Munge decode failed: Rewound credential'
+  # A node that stalls for minutes lets a credential expire too.
+  - id: time-looks-wrong
+    symptom: true
+    unless: [ended-well]
+    possible: [clock-skew]
+    patterns:
+      - 'Munge decode failed: Expired credential|make(?:\[\d+\])?: warning: +Clock skew detected'
+      - 'certificate is not yet valid|not yet valid: current time \S+ is before'
+    example: 'slurmstepd: error: Munge decode failed: Expired credential'

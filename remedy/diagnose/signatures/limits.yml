@@ -1,6 +1,7 @@
 # Shared memory, locked memory and file descriptors, as the programs that run out of them put it.
 signatures:
   - id: shm-relayed
+    unless: [shm-denied]
     likely: shm-too-small
     patterns:
       - 'Error while \w+(?: to)? shared memory segment|failed to create shared memory file'
@@ -9,6 +10,7 @@ signatures:
       - '(?:Error|Exception)\b.*(?:--shm-size|(?:increase|raise) .{0,24}shared memory (?:size|limit))'
       - 'Memory map failed when (?:create|rebuild)|storage space in /dev/shm|exceeds memory available in /dev/shm|exceeds /dev/shm size'
       - 'Failed to increase the shared memory pool|Unable to initialize shared memory key|shm_open.*No space'
+    except: ['nccl-\w+ .*No such file']
     example: 'NCCL WARN Error while attaching to shared memory segment /dev/shm/nccl-a1 (size 9637888)'
   - id: shm-no-space
     with: [shm-frames]

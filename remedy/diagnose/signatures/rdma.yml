@@ -42,7 +42,7 @@ signatures:
   - id: rdma-device-absent
     symptom: true
     at_end: true
-    unless: [made-progress]
+    unless: [made-progress, ucx-has-no-transport]
     possible: [rdma-unreachable, nccl-no-interface]
     patterns: ['UCX +WARN +network devices? .* not available|NET/IB ?: Got async \w* ?event.*port error']
     example: "UCX  WARN  network device 'mlx5_9:1' is not available"

@@ -8,6 +8,7 @@ signatures:
       - 'IPv4 network addresses of .* cannot be retrieved|The network addresses of .* cannot be retrieved'
       - 'Net ?: error encountered when getting address info|ValueError: host not found'
       - 'DNS resolution failed|ssh: Could not resolve hostname'
+    except: ['hostname (?:ssh\.)?git\w+\.com']
     example: '[c10d] The IPv4 network addresses of (gpu1, 29500) cannot be retrieved (gai error: -2 - Name or service not known).'
   # PyTorch asks for IPv6 first, so healthy jobs print this line too.
   - id: store-name-unknown-ipv6
@@ -64,6 +65,17 @@ signatures:
     possible: [peer-not-ready, port-blocked, name-unresolved, hostname-loopback]
     patterns: ['RendezvousConnectionError(?:[^.]|$)']
     example: 'RendezvousConnectionError: The connection to the C10d store has failed.'
+  # From one end, a firewall and an absent peer look alike. Logs of both ends show that the peer was there.
+  - id: store-listens
+    patterns: ['Timed out after \d+ seconds waiting for clients|RendezvousTimeoutError|in store based barrier|server socket has started to listen']
+    example: 'Timed out after 901 seconds waiting for clients. 1/2 clients joined.'
+  - id: store-listens-unreached
+    symptom: true
+    with: [store-listens]
+    unless: [training, ended-well, all-met]
+    possible: [port-blocked, peer-not-ready]
+    patterns: ['client socket has (?:timed out after|failed to connect to any)|Error: connect\(\) timed out']
+    example: '[c10d] The client socket has timed out after 900s while trying to connect to (10.0.0.1, 29500).'
   - id: store-dropped-packets
     symptom: true
     possible: [port-blocked, peer-not-ready, nccl-wrong-interface]
@@ -116,7 +128,7 @@ signatures:
     patterns:
       - 'Timeout waiting for key|(?-i:Error): .*Did the remote server shutdown or crash|wait timeout.*key|failed to pass monitoredBarrier|reached monitoredBarrier, but'
       - 'Failed to get register_center_actor|TCP (?:receive|send) error\. Details'
-      - 'Barrier timed out|Timed out waiting for .{0,30}(?:workers|peers|nodes|ranks|tasks) to (?:join|start|connect|register)'
+      - 'Barrier timed out'
     example: 'Timeout waiting for key: default_pg/0/0 after 60000 ms'
   - id: starting-up
     unless: [trained-a-while]
@@ -161,8 +173,15 @@ signatures:
     possible: [peer-not-ready, port-blocked, proxy-intercepts, name-unresolved]
     patterns:
       - 'CoordinationService/RegisterTask|Coordination service.*DEADLINE_EXCEEDED|DEADLINE_EXCEEDED.*(?:[Cc]onnect|GetKeyValue)|cluster registration failed'
-      - 'CreateSession still waiting|Did not receive response from front-end|not all (?:nodes|workers|ranks) (?:have )?(?:joined|registered)'
+      - 'CreateSession still waiting|Did not receive response from front-end'
     example: 'DEADLINE_EXCEEDED: Deadline Exceeded while calling /tensorflow.CoordinationService/RegisterTask'
+  - id: coordinator-behind-a-proxy
+    symptom: true
+    with: [coordinator-waits]
+    unless: [training, ended-well]
+    possible: [proxy-intercepts]
+    patterns: ['JAX detected proxy variable']
+    example: 'JAX detected proxy variable(s) in the environment as distributed setup: http_proxy.'
   - id: tracker-waits
     symptom: true
     possible: [peer-not-ready, port-blocked, hostname-loopback]
@@ -178,17 +197,6 @@ signatures:
     possible: [nccl-wrong-interface, port-blocked, gloo-no-interface]
     patterns: ['NoValidAddressesFound|unable to connect to .* on any of the (?:following )?addresses']
     example: 'Horovod was unable to connect to the task service on any of the following addresses: {}'
-  - id: ssh-cannot-connect
-    possible: [port-blocked, peer-not-ready, nccl-wrong-interface]
-    unless: [download]
-    patterns: ['ssh: connect to host \S+ port \d+: (?:No route|Network is|\w+ timed out)']
-    example: 'ssh: connect to host gpu2 port 22: Connection timed out'
-  - id: ssh-refused
-    symptom: true
-    unless: [download, launch-command-failed]
-    possible: [peer-not-ready, port-blocked, name-unresolved]
-    patterns: ['ssh: connect to host \S+ port \d+: Connection refused|Command .{1,3}ssh\b.*exit status 255|SSH was not successful|not reachable via ssh|connect to some hosts via ssh|ssh exited with exit code 255']
-    example: 'ssh: connect to host gpu2 port 22: Connection refused'
   - id: tensorpipe-refused
     symptom: true
     possible: [hostname-loopback, port-blocked, peer-not-ready]
@@ -222,8 +230,7 @@ signatures:
     possible: [peer-not-ready, port-blocked, name-unresolved]
     patterns:
       - 'Server is not up yet|Waiting for creating a placement group|Waiting in store based barrier|waitForInput: .*time(?:d )?out|(?:Unable|Failed) to connect to GCS'
-      - 'Waiting for (?:all |\d+ |the |other |more )*(?:workers|nodes|peers|ranks|master|head) to (?:join|start|be ready|connect|register)'
-    example: 'INFO Waiting for 2 more nodes to join'
+    example: 'INFO Waiting in store based barrier to initialize process group for rank: 0'
   # A healthy job prints these too, and then goes on.
   - id: still-trying
     symptom: true

@@ -20,7 +20,7 @@ signatures:
     unless: [training, ended-well]
     possible: [peer-not-ready, proxy-intercepts, port-blocked]
     patterns:
-      - 'server (?:did not become|never became) (?:ready|healthy)|(?:error|fail|exception|timeout).*server is not (?:ready|healthy)|Initialization failed\. warmup error|server can.t be reached'
+      - 'server did not become ready|Initialization failed\. warmup error|server can.t be reached'
       - 'FutureTimeoutError|Timeout waiting for channel|ray client connection timeout|Timed out while waiting for GCS|The current node (?:timed out during|has not been updated)'
     example: 'RuntimeError: HTTP server did not become ready at http://10.0.0.2:8000/health'
   - id: worker-registers
@@ -41,7 +41,7 @@ signatures:
     example: 'await raylet_stub.RegisterAgent('
   - id: grpc-unavailable
     symptom: true
-    unless: [ended-well]
+    unless: [ended-well, grpc-hung-up]
     possible: [peer-not-ready, proxy-intercepts, port-blocked]
     patterns:
       - 'failed to connect to all addresses|meets grpc error.*(?:Connect Failed|Socket closed|OS Error|Connection re|unavailable)'

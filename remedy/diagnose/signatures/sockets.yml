@@ -1,5 +1,5 @@
 # What the C library says of a socket or a name, whichever program passes it on. The words are the same for a
-# download or a database, so most count only in a distributed job's log. Elsewhere guesses.yml reads them.
+# download or a database, so most count only in a distributed job's log.
 signatures:
   - id: launcher
     patterns: ['mpirun|\borte|\bprte|pmix|pdsh|torchrun|tensorpipe|\bucx\b|grpc|tcp_utils|TCPStore|mindspore|\bgcs\b|raylet|xgboost|rabit|mpiexec|\bMPID?_|HYDU_|\bdask|\bray[./:]|vllm|sglang|\bjax\b|dmlc|\bsrun\b|lightgbm|\bspark\b|\bzmq|nvshmem|mooncake|\bnixl|megatron|colossalai|accelerate[./ ]|\bslurm|kvstore|distributed\.(?:nanny|worker|scheduler)|oneflow|hivemind|xoscar|xinference|flwr|nvflare|byteps|\bdgl\b']
@@ -28,7 +28,7 @@ signatures:
     unless: [download]
     likely: name-unresolved
     possible: [peer-not-ready]
-    patterns: ['(?:[a-z]Error|getaddrinfo|gethostby|resolve).*(?:Name or service not known|failure in name resolution|No address associated|nodename nor servname|Unknown host)']
+    patterns: ['(?:[a-z]Error|getaddrinfo|gethostby|resolve).*(?:Name or service not known|failure in name resolution|No address associated|nodename nor servname|Unknown host)|failed to lookup address information']
     example: 'socket.gaierror: [Errno -2] Name or service not known'
   - id: port-taken
     likely: port-in-use
@@ -36,7 +36,7 @@ signatures:
       - '(?:Error|Exception)\b.*(?:Address already in use|EADDRINUSE)|\[Errno 98\]|bind: Address already in use'
       - 'Only one usage of each socket address|Error.*port \d+ is (?:already )?in use'
       - '(?:Bind to endpoint|Fail to listen|Failed to bind|bind\(\)? failed|Call to bind).*Address already in use.*(?:Hint|at )'
-      - 'port is already allocated|Fail to listen \S+:\d+|No address added out of total'
+      - 'port is already allocated|Fail to listen \S+:\d+|No address added out of total|Failed to bind to address \S+:\d|Binding port \d+ failed'
     example: 'RuntimeError: The server socket has failed to listen on any local network address. name: EADDRINUSE'
   - id: port-taken-in-library
     likely: port-in-use
@@ -83,6 +83,7 @@ signatures:
     unless: [ended-well, download, training, all-met]
     possible: [peer-not-ready, port-blocked, hostname-loopback]
     patterns: ['(?:Error|Exception|fatal|failed)\b.*(?:Connection refused|ECONNREFUSED)\W{0,3}(?:\(?111\)?\W{0,2})?$']
+    except: ['NCCL WARN|ssh: connect to']
     example: 'ConnectionRefusedError: [Errno 111] Connection refused'
   - id: bare-refusal
     symptom: true
