@@ -1,6 +1,6 @@
 """How fast and how right `remedy diagnose` is.
 
-python -m benchmarks.diagnose speed [--megabytes 1000]
+python -m benchmarks.diagnose speed [--megabytes 200]
 python -m benchmarks.diagnose corpus [--record]
 python -m benchmarks.diagnose accuracy LOGS.jsonl     # lines of {"id", "log", "cause"}; "none" for no cause
 """
@@ -90,7 +90,7 @@ def main() -> None:
 
 
 @main.command()
-@click.option("--megabytes", default=1000, help="Size of the large logs.")
+@click.option("--megabytes", default=200, help="Size of the large logs.")
 def speed(megabytes: int) -> None:
     rng = random.Random(7)
     cases: dict[str, tuple[Callable[[], bytes], int]] = {
