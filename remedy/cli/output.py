@@ -114,7 +114,7 @@ class Output:
             print_lines(["Nothing was changed."])
         else:
             # Only what an action led to can differ from the diffs that the operator has just approved.
-            acted = any("cannot be undone" in change.notes for change in _changes(report))
+            acted = not all(change.reversible for change in _changes(report))
             steps = [printable(step) for step in next_steps(report, click.get_current_context())]
             self._print(report, sys.stdout, steps, diffs=acted or not self._plan_shown)
 

@@ -13,6 +13,10 @@ MAX_DEPTH = 32
 MAX_SIGNS = {"{": (200_000, "objects"), ",": (1_000_000, "values"), "\n": (1_000_000, "lines")}
 
 
+class TooLarge(json.JSONDecodeError):
+    """Refused before it was parsed, so the position means nothing."""
+
+
 class Placed(dict[str, Any]):
     __slots__ = ("line", "lines", "repeated")
     line: int
@@ -24,7 +28,7 @@ def parse_json(text: str) -> Any:
     """Raises `json.JSONDecodeError`."""
     for sign, (most, things) in MAX_SIGNS.items():
         if text.count(sign) > most:
-            raise json.JSONDecodeError(f"more than the limit of {most:,} {things}", text, 0)
+            raise TooLarge(f"more than the limit of {most:,} {things}", text, 0)
     ends = [match.start() for match in re.finditer("\n", text)]
     decoder: Any = json.JSONDecoder(
         parse_int=lambda digits: int(digits) if len(digits) < 30 else float("inf")

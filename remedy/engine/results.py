@@ -33,6 +33,7 @@ class ChangeReport(Struct):
     target: str
     diff: str
     notes: tuple[str, ...] = ()
+    reversible: bool = True
 
     @property
     def unified(self) -> str:

@@ -142,8 +142,8 @@ def _trouble_lines(troubles: Sequence[_Trouble], style: Style, room: int) -> Ite
 
 
 def _gist(message: str) -> str:
-    """One line. A program's output is cut in the middle: its last line is the likeliest to name the cause."""
+    """One line. Of a program's output, which is indented, the last line most likely names the cause."""
     lines = [" ".join(line.split()) for line in message.split("\n") if line.strip()] or [""]
-    if len(lines) > 1 and lines[0].startswith("exit status"):
+    if len(lines) > 1 and message.rpartition("\n")[2].startswith("  "):
         return f"{clip(lines[0], 40)} ... {lines[-1]}"
     return lines[0] + (f" (and {len(lines) - 1} more)" if len(lines) > 1 else "")

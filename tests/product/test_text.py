@@ -201,3 +201,15 @@ def test_an_unnamed_task_is_called_by_resource_and_target(tmp_path, task, title)
     (tmp_path / "play.yml").write_text(f"- hosts: all\n  tasks:\n    - {task}\n")
     [play] = load_playbook(tmp_path / "play.yml", {})
     assert [title_of(entry) for entry in walk(play.steps) if isinstance(entry, Task)] == [title]
+
+
+@pytest.mark.parametrize(
+    ("message", "gist"),
+    [
+        ("exit status 2\n  loading\n  no device", "exit status 2 ... no device"),
+        ("killed by signal 9\n  loading", "killed by signal 9 ... loading"),
+        ("a is not set\nb is not set\nc is not set", "a is not set (and 2 more)"),
+    ],
+)
+def test_the_recap_ends_a_programs_output_with_its_last_line(message, gist):
+    assert recap(failing(lambda _: message, 1), PIPE)[-1].endswith(f"answers: {gist}")

@@ -52,12 +52,13 @@ class Folded(Struct, eq=False):
             quiet = status in ("changed", "drifted") and all(each.quiet for each in share.invocations)
             report.reach("ok" if quiet else status, message)
 
-    def show(self, notes: tuple[str, ...] = ()) -> Iterator[tuple[TaskReport, str]]:
+    def show(self, notes: tuple[str, ...] = (), reversible: bool = True) -> Iterator[tuple[TaskReport, str]]:
         """Gives each task its own part of the diff."""
+        notes = notes if reversible else (*notes, NO_WAY_BACK)
         for report, share in self.shares.items():
             share.seal(self.target)
             if share.diff is not None:
-                report.changes.append(ChangeReport(self.target.label, share.diff, notes))
+                report.changes.append(ChangeReport(self.target.label, share.diff, notes, reversible))
                 yield report, share.diff
 
 
@@ -157,7 +158,7 @@ class Batch:
         target, states = folded.target, (folded.before, folded.after)
         known = change if isinstance(change, Change) else Change(steps=())
         hidden = False  # from a rollback, which will not know the secrets
-        for report, diff in folded.show(known.notes if known.reversible else (*known.notes, NO_WAY_BACK)):
+        for report, diff in folded.show(known.notes, known.reversible):
             hidden |= report.no_log or not report.show_diff
             hidden |= redact(diff, self.host.secrets.values, by_name=False) != diff
         owes = sorted({mark for each in folded.invocations if not each.quiet for mark in each.owes})

@@ -148,7 +148,7 @@ def _act(invocation: Invocation, action: Action, batch: Batch, outcome: Outcome)
         outcome.take(action.judge(command.parse(answer)))
         return
     diff = "".join(f"+{line}\n" for line in action.summary.splitlines())
-    report.changes.append(ChangeReport(action.target, diff, (NO_WAY_BACK,)))
+    report.changes.append(ChangeReport(action.target, diff, (NO_WAY_BACK,), reversible=False))
     change = Change(steps=(Step(command.call()),), hold=action.hold, reversible=False)
     proposal = Proposal(Entry.of_action(action.target), change, [report], action.identify, invocation.owes)
     done = commit(host, [proposal], batch.before_writing)

@@ -145,6 +145,7 @@ def redact_reports(reports: Iterable[HostReport], secrets: Iterable[str]) -> Non
                     "(hidden)" if task.no_log else clean(change.target, by_name=False),
                     clean(change.diff) if shown else "(hidden)\n",
                     () if task.no_log else tuple(short(note) for note in change.notes),
+                    change.reversible,
                 )
                 for change in task.changes
             ]

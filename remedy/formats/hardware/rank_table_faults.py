@@ -12,7 +12,7 @@ from typing import Any
 from msgspec import Struct
 
 from remedy.common.hints import is_slip, look_alike, suggestion
-from remedy.common.json_source import Placed, parse_json
+from remedy.common.json_source import Placed, TooLarge, parse_json
 
 MAX_ID = 64
 _LISTS = {"server_list": "1.0", "rank_list": "2.0", "group_list": "group_list"}
@@ -42,6 +42,13 @@ def address_fault(text: str) -> str | None:
     return "is no address of one device" if unusable else None
 
 
+def _is_loopback(name: str) -> bool:
+    try:
+        return ip_address(name).is_loopback
+    except ValueError:
+        return name == "localhost"
+
+
 def check_table(text: str) -> RankTableVerdict:
     try:
         table = parse_json(text)
@@ -68,7 +75,7 @@ def _syntax_fault(error: json.JSONDecodeError) -> str:
     after = error.doc[error.pos :]
     if not error.doc.strip():
         return "the file is empty"
-    if "the limit of" in error.msg:
+    if isinstance(error, TooLarge):
         return error.msg
     if after.startswith(("//", "/*", "#")):
         return "comments are not allowed"
@@ -173,7 +180,7 @@ class _Check:
         name = self.text(entry, "server_id")
         if name and len(name) > MAX_ID:
             self.wrong(entry, "server_id", f"is longer than {MAX_ID} characters")
-        elif name and (name == "localhost" or address_fault(name) == "is loopback"):
+        elif name and _is_loopback(name):
             self.wrong(entry, "server_id", "is loopback")
         elif name and re.search(r"[*<>{}$]|\bx+\.x+\b", name):
             self.wrong(entry, "server_id", "is a placeholder")

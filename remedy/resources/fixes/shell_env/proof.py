@@ -69,7 +69,7 @@ def prove(setup: ShellSetup, own: ShellSettings) -> Iterator[Finding]:
     for script in runs if shells else ():
         yield from _worst_run(setup, script, runs[script])
     for trial in shells:
-        if trial.label == SSH and (noise := printed_noise(node.get(trial.command)).strip()):
+        if trial.starts_jobs and (noise := printed_noise(node.get(trial.command)).strip()):
             yield Note(f"a start-up file prints {noise[:SHOWN]!r} in {SSH}, which breaks scp and rsync")
     yield from _explain_wrong(setup, wrong)
 
@@ -117,7 +117,7 @@ def explain_broken(setup: ShellSetup, trials: Sequence[TrialShell]) -> Iterator[
                 f"{trial.kind} runs no command for {trial.account.name}, with or without remedy: {cause}"
             )
             # Jobs start by the first kind. In the others there is no shell that could lack a variable.
-            yield Problem(message) if trial.label == SSH else Note(message)
+            yield Problem(message) if trial.starts_jobs else Note(message)
 
 
 def cause_of(ran: Ran) -> str:

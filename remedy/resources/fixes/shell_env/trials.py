@@ -29,11 +29,19 @@ SSH, PROMPT = "ssh host cmd", "ssh -t"
 
 class TrialShell(Struct, frozen=True):
     kind: str
-    label: str
+    whose: str  # " of NAME", for any account but the first
     account: User
     command: Command
     # Shells of another kind than the login shell inherit from it, so they need only have nothing wrong.
     is_primary: bool
+
+    @property
+    def label(self) -> str:
+        return self.kind + self.whose
+
+    @property
+    def starts_jobs(self) -> bool:
+        return self.kind == SSH and not self.whose
 
     def having(self, name: str, value: str) -> TrialShell:
         return replace(self, command=replace(self.command, env=(*self.command.env, (name, value))))
@@ -68,11 +76,9 @@ def _trials(home: Home, whose: str) -> Iterator[TrialShell]:
     is_quiet = login_shell != "zsh" or any(has_word(file.text, "HOST") for file in home.startup_files())
     quiet = {} if is_quiet else {"HOST": "no/where"}
     if login_shell in HOOKED_SHELLS:
-        yield TrialShell(SSH, SSH + whose, account, environment_command(node, home.user), True)
+        yield TrialShell(SSH, whose, account, environment_command(node, home.user), True)
         prompt = login_command(node, home.user)
-        yield TrialShell(
-            PROMPT, PROMPT + whose, account, replace(prompt, env=(*prompt.env, *quiet.items())), True
-        )
+        yield TrialShell(PROMPT, whose, account, replace(prompt, env=(*prompt.env, *quiet.items())), True)
     kinds = ("zsh -i", "zsh -l") if login_shell == "zsh" else ()
     for kind in (*kinds, "bash -i", "bash -l", "sh -l"):
         shell, flag = kind.split()
@@ -80,7 +86,7 @@ def _trials(home: Home, whose: str) -> Iterator[TrialShell]:
         stdin = PRINT_ENVIRONMENT + "\n" if flag == "-i" else ""
         command = session_command(node, home.user, argv, env=QUIET | quiet, stdin=stdin)
         is_primary = shell == login_shell or login_shell not in HOOKED_SHELLS or is_in_a_container(node)
-        yield TrialShell(kind, kind + whose, account, command, is_primary)
+        yield TrialShell(kind, whose, account, command, is_primary)
 
 
 def started(setup: ShellSetup, trials: Sequence[TrialShell]) -> Started:
