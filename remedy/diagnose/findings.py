@@ -153,7 +153,9 @@ def _share(signature: Signature, cause: str) -> float:
 
 def _rank(scan: Scan, cause: str, backers: Sequence[Signature]) -> tuple[object, ...]:
     votes = sum(_share(each, cause) for each in backers)
-    return *_strength(backers[0], cause), -votes, scan.sightings[backers[0].id].evidence.line
+    best = backers[0]
+    later = -scan.catalog.signatures.index(best)  # on one line, a user's signature goes before a shipped one
+    return *_strength(best, cause), -votes, scan.sightings[best.id].evidence.line, later
 
 
 def _finding(scan: Scan, cause: Cause, backers: Sequence[Signature], explained: bool) -> Finding:

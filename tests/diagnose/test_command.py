@@ -140,6 +140,7 @@ def test_the_manuals_own_signature(saved):
     write("site.yml", saved.encode())
     result = run("-", "--signatures", "site.yml", stdin=b"OSError: Stale file handle: '/scratch/a'\n")
     assert result.exit_code == 3
+    assert "1. scratch-stale" in result.stdout
     assert "remedy apply playbooks/storage.yml -i INVENTORY --tags scratch-stale" in result.stdout
 
 

@@ -52,6 +52,12 @@ signatures:
     possible: [rank-table-invalid, peer-not-ready, tls-mismatch]
     patterns: ['HcclCommInitClusterInfo\w*(?:\(.*\))?,? (?:fail|error)|HcomInitBy\w+ fail|Ascend collective communication initialization failed|Init hccl (?:graph adapter )?failed|invalid host device id 65535']
     example: 'HcclCommInitClusterInfo failed, ret 1'
+  # 0x50100004 is the Graph Engine's general internal error.
+  - id: graph-engine-internal-error
+    symptom: true
+    possible: [rank-table-invalid, cann-version-mismatch, device-not-in-container, device-permission]
+    patterns: ['(?:ret|error|code|result|status)\D{0,12}1343225860\b|Init plugin so failed']
+    example: 'Init plugin so failed, ret = 1343225860'
   - id: tls-differs
     likely: tls-mismatch
     patterns: ['tlsStatus are inconsistent|\bEI0016\b|for config "tls" is invalid']

@@ -53,6 +53,11 @@ signatures:
     possible: [nofile-too-low, shm-too-small]
     patterns: ['Error: Pin memory thread exited unexpectedly|, in recvfds']
     example: 'RuntimeError: Pin memory thread exited unexpectedly'
+  - id: triton-stub-died
+    symptom: true
+    possible: [shm-too-small]
+    patterns: ['Stub process (?:\S+ )?is (?:unhealthy|not healthy)']
+    example: 'Stub process is unhealthy and it will be restarted'
   - id: memlock-relayed
     likely: memlock-too-low
     patterns:
