@@ -197,6 +197,26 @@ def test_the_callers_values_and_entries_come_before_a_scripts(start, tmp_path):
     assert variables.items() >= wanted.items()
 
 
+@pytest.mark.parametrize("before", ["plain", "two\nlines\n", "NEW=in a value", "\udce4"])
+@pytest.mark.parametrize(
+    ("given", "system", "wanted"),
+    [
+        ({}, ":", "new"),
+        ({}, "export NEW=stale", "new"),
+        ({"RENEW": "x"}, ":", "new"),
+        ({"NEW": "mine"}, ":", "mine"),
+        ({"NEW": "mine"}, "export NEW=stale", "mine"),
+        ({"NEW": "mine"}, "unset NEW", "mine"),
+    ],
+)
+def test_a_starting_bash_tells_the_callers_value_from_the_systems(tmp_path, before, given, system, wanted):
+    (tmp_path / "env.sh").write_text(render(ShellSettings((Variable("NEW", "new"),)), "_remedy_user"))
+    env = {"LC_ALL": "C.UTF-8", "SSH_CLIENT": "x", "BEFORE": before, **given}
+    argv = ["/bin/bash", "--norc", "-euc", f'{system}; . ./env.sh; echo "$NEW"']
+    done = subprocess.run(argv, cwd=tmp_path, env=env, capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == (f"{wanted}\n", "")
+
+
 def test_nothing_of_a_script_is_mixed_into_the_installation_that_the_caller_chose(start, tmp_path):
     given = {"ROOT": "/mine", "LIST": "/mine/lib", "PATH": "/mine/bin:/usr/bin:/bin"}
     variables = start(sourcing(tmp_path, CANN), **given)

@@ -29,6 +29,9 @@ _remedy_unset() { :; }
 
 # What the caller gave is what the shell has when it reads the file. But at a shell's start the system's
 # files have run by then, so the kernel is asked what the shell was started with.
+# Splitting that into lines takes two processes. So bash first reads it itself, after a ",", with the entries
+# run together: that is enough to tell that the caller did not give a variable, which is the usual case.
+# Its `read` loses what follows a broken character, so only ASCII is trusted.
 # What a login gets from PAM or sshd is no caller's, until remedy has outvoted it once in that session.
 _OUTVOTING = r"""_remedy_is_starting() {
   [ -z "${ZSH_VERSION-}" ] || { [ "${ZSH_EVAL_CONTEXT%%:*}" = file ]; return; }
@@ -38,9 +41,13 @@ _OUTVOTING = r"""_remedy_is_starting() {
   read -r _remedy_word </proc/$$/cmdline
   case $_remedy_word in -* | *sh-l* | *sh-[a-z-]l*) ;; *) false ;; esac
 }
+_remedy_split() {
+  _remedy_began=$(echo .; command -p tr '\0' '\n' </proc/$$/environ && echo .) || _remedy_began=
+}
 _remedy_look() { # what whoever started this shell gave $1: the caller's value wins
   case $_remedy_seen in *" $1 "*) eval "_remedy_given=\$_remedy_given_$1"; return ;; esac
   eval "_remedy_given=\${$1++\$$1} _remedy_ours_$1="
+  case $_remedy_began${_remedy_given:+$1=} in ,*"$1="* | ,*[![:ascii:]]*) _remedy_split ;; esac
   case $_remedy_began in "" | *"@NEWLINE@$1=${_remedy_given#+}@NEWLINE@"*) ;;
     *"@NEWLINE@$1="*) _remedy_given=$(PATH=/usr/bin:/bin; tr '\0\n' '\n\37' </proc/$$/environ |
       sed -n "s/^$1=/+/p" | tr '\37' '\n') ;;
@@ -66,7 +73,11 @@ _remedy_export() { _remedy_set "${1%%=*}" "${1#*=}"; }
 _remedy_unset() { _remedy_look "$1"; _remedy_hold _remedy_put "$1" "$_remedy_given"; }
 _remedy_seen=' ' _remedy_began= _remedy_pam= _remedy_past=${@MEMORY@_pam-} @MEMORY@_again=
 if [ -r /proc/$$/environ ] && _remedy_is_starting; then
-  _remedy_began=$(echo .; command -p tr '\0' '\n' </proc/$$/environ && echo .) || _remedy_began=
+  if [ -z "${BASH_VERSION-}" ]; then _remedy_split; else
+    _remedy_began=,
+    while IFS= read -r _remedy_word || [ -n "$_remedy_word" ]; do _remedy_began=$_remedy_began$_remedy_word
+    done </proc/$$/environ
+  fi
   case $_remedy_began in *@MEMORY@_pam=*) ;; *) _remedy_past= ;; esac
 fi
 @MEMORY@_shell=$$
