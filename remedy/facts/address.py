@@ -42,6 +42,10 @@ ROUTES = Contents("/proc/net/route")
 
 def cluster_address(node: View) -> str:
     """This node's, which it is known to hold."""
+    return node.derive(("cluster address", node), lambda: _own_address(node))
+
+
+def _own_address(node: View) -> str:
     stated = _stated(node.name, node.variables)
     node.load([Addresses()] if stated else [Addresses(), ROUTES])
     held = node.get(Addresses())

@@ -8,6 +8,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from typing import Any
 
 from msgspec import Struct
@@ -118,6 +119,7 @@ def session_lines(node: View, user: str | None) -> list[SessionLine]:
     return [] if is_in_a_container(node) else node.derive(("the variables of a session", user), compute)
 
 
+@lru_cache(64)
 def shell_reads(user: str | None) -> tuple[Read[Any], ...]:
     of_pam = *(read for read, _ in _PAM_FILES), _SSHD_STACK, _own_file(user, ".pam_environment")
     return Account(user), *of_pam, *_SSHD_FILES

@@ -30,6 +30,7 @@ class Observations:
         self.links_planned = False
         self._answers: dict[Read[Any], Any] = {}
         self._derived: dict[Hashable, Any] = {}
+        self._derived_as_planned: dict[Hashable, Any] = {}
         self._wanted: dict[Read[Any], None] = {Identity(): None}
         self.collecting = False
         self.generation = 0
@@ -76,6 +77,12 @@ class Observations:
             value = self._derived[key] = compute()
         return value
 
+    def derive_as_planned(self, key: Hashable, compute: Callable[[], T]) -> T:
+        if key not in self._derived_as_planned:
+            self._derived_as_planned[key] = compute()
+        value: T = self._derived_as_planned[key]
+        return value
+
     def together(self, jobs: Sequence[Callable[[], object]]) -> None:
         """Runs jobs that read, with one request for what all of them lack at each stage.
 
@@ -103,15 +110,18 @@ class Observations:
     def lay(self, target: Target[Any], before: Any, after: Any) -> None:
         """Puts an edit over what was observed."""
         self.planned[target] = after
+        self._derived_as_planned.clear()
         self.links_planned |= target.moves_paths(before, after)
 
     def forget_plans(self) -> None:
         self.planned.clear()
+        self._derived_as_planned.clear()
         self.links_planned = False
 
     def forget_derived(self) -> None:
         """Keeps the answers, and drops what was worked out from them, because variables have changed."""
         self._derived.clear()
+        self._derived_as_planned.clear()
 
     def forget(self) -> None:
         """Drops what was seen and planned, because the node has changed."""

@@ -132,6 +132,10 @@ class View(Struct, eq=False):
         """Keeps a value worked out from reads for as long as those reads are kept."""
         return self._seen.derive(key, compute)
 
+    def derive_as_planned(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Like `derive`, for a value that depends on states: it is kept for this task until the next edit."""
+        return self._seen.derive_as_planned((self, key), compute)
+
     def state(self, target: Target[T]) -> T:
         """The state that the target will have once the edits so far are written."""
         self.looked_at.add(target)

@@ -95,8 +95,9 @@ class Scope(Resolver):
         return Scope((values, *self.layers), self.folders)
 
     def __contains__(self, name: object) -> bool:
-        if any(name in layer for layer in self.layers):
-            return True
+        for layer in self.layers:
+            if name in layer:
+                return True
         self._refuse_lacking(name)
         return False
 
@@ -110,6 +111,10 @@ class Scope(Resolver):
             if value is ABSENT or isinstance(value, Omit):
                 raise KeyError(name)
             return settle(value)
+
+    def get(self, name: str, default: Any = None) -> Any:
+        # Most settings that are asked for are not set, and finding that out needs no rendering.
+        return super().get(name, default) if name in self else default
 
     def __iter__(self) -> Iterator[str]:
         return iter(dict.fromkeys(str(name) for layer in self.layers for name in layer))

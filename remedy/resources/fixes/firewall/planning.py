@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from functools import partial, reduce
 from operator import or_
 
@@ -31,6 +31,7 @@ class Plan:
         self.goal = goal
         self.node = node = goal.node
         self.tables = tables(node)
+        self._walks: dict[Hashable, Walk] = {}
         targets = [target for table_id in self.tables for target in self._targets(table_id)]
         targets += [target for target in node.planned if isinstance(target, ChainTarget)]
         self.before: States = {target: node.state(target) for target in targets}
@@ -183,8 +184,16 @@ class Plan:
         alone: Chains | None = None,
         counts: Counts | None = None,
     ) -> Walk:
-        chains = {**self._chains(table_id, states), **(alone or {})}
-        return walked(chains, hook, _seen_by(self.tables[table_id], traffic), counts)
+        def work_out() -> Walk:
+            chains = {**self._chains(table_id, states), **(alone or {})}
+            return walked(chains, hook, _seen_by(self.tables[table_id], traffic), counts)
+
+        if alone:
+            return work_out()
+        key = table_id, hook, counts, *states.items(), *((packet, *boxes) for packet, boxes in traffic)
+        if key not in self._walks:
+            self._walks[key] = work_out()
+        return self._walks[key]
 
     def _blocker(self, protocol: str, boxes: Sequence[Box], states: States) -> str:
         traffic = self._traffic(protocol, boxes)

@@ -171,7 +171,8 @@ class ShellEnv(Resource):
             yield from prove(setup, sound_part(setup, self._own))
 
     def _setup(self, node: View) -> ShellSetup:
-        return System(node) if self.user == "all" else Home(node, self.user)
+        key = "shell setup", node, self.user
+        return node.derive(key, lambda: System(node) if self.user == "all" else Home(node, self.user))
 
     def _claim(self, setup: ShellSetup) -> None:
         node = setup.node

@@ -112,6 +112,9 @@ class ShellSetup:
         return self.file(self.settings_path)
 
     def settings(self) -> ShellSettings:
+        return self.node.derive_as_planned(("shell settings", self.settings_path), self._parsed)
+
+    def _parsed(self) -> ShellSettings:
         try:
             return shell_settings.parse(self.settings_file.text)
         except ValueError as error:

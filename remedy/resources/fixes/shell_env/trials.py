@@ -60,6 +60,11 @@ Started = dict[TrialShell, dict[str, str]]
 
 def trials_for(setup: ShellSetup, own: ShellSettings, *, whole: bool = False) -> list[TrialShell]:
     """Equal for all tasks on one account, so that each shell starts once."""
+    key = "trial shells", setup.settings_path, own, whole
+    return setup.node.derive_as_planned(key, lambda: _needed(setup, own, whole))
+
+
+def _needed(setup: ShellSetup, own: ShellSettings, whole: bool) -> list[TrialShell]:
     timeout = max([START_SECONDS, *(2 * script.timeout for script in setup.settings().scripts)])
     trials = (
         replace(trial, command=replace(trial.command, timeout=timeout))
