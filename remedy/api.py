@@ -87,7 +87,10 @@ def _load(
 def _options(settings: Settings) -> Options:
     for name in settings.keys() - Settings.__annotations__.keys():
         raise TypeError(f"there is no setting '{name}'{suggestion(name, Settings.__annotations__)}")
-    forks, timeout = settings.get("forks", DEFAULT_FORKS), settings.get("timeout", ConnectionOptions.timeout)
+    forks, timeout = (
+        settings.get("forks", DEFAULT_FORKS),
+        settings.get("timeout", ConnectionOptions().timeout),
+    )
     if forks < 1 or not 1 <= timeout <= 86400:
         raise InputError("forks must be at least 1, and timeout from 1 to 86400")
     variables = settings.get("extra_vars", {})

@@ -1,5 +1,7 @@
 """A user's mistake with its origin, and the ways in which work on a node ends early."""
 
+from typing import Literal
+
 from msgspec import Struct
 
 
@@ -52,9 +54,14 @@ class LeftOut(Undetermined):
     """The task needs another node, in a run that has this one alone. It is skipped, which is no drift."""
 
 
+# The password kinds are refusals of one. Another try could lock the account.
+Loss = Literal["unreachable", "login-password", "no-agent", "sudo-password", "interrupted"]
+
+
 class NodeLost(Interruption):
     """There is no way to the node's agent any more."""
 
-    def __init__(self, message: str, *, unreachable: bool) -> None:
+    def __init__(self, message: str, kind: Loss) -> None:
         super().__init__(message)
-        self.unreachable = unreachable
+        self.kind = kind
+        self.unreachable = kind in ("unreachable", "login-password")

@@ -47,7 +47,7 @@ class Limits:
 
     def heed_interrupt(self) -> None:
         if self.interrupted:
-            raise NodeLost("interrupted", unreachable=False)
+            raise NodeLost("interrupted", "interrupted")
 
     def end_run(self) -> None:
         self.interrupted = False

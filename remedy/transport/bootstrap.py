@@ -9,13 +9,15 @@
 
 from __future__ import annotations
 
-import contextlib
 import marshal
 import os
 import re
+import sys
 import time
 from functools import lru_cache
 from importlib.util import MAGIC_NUMBER
+
+from msgspec.structs import replace
 
 from remedy.transport.frames import MARSHAL_VERSION
 from remedy.transport.launch import (
@@ -29,12 +31,13 @@ from remedy.transport.launch import (
     python_command,
 )
 from remedy.transport.settings import HostSettings
-from remedy.transport.shell import Command, Shell
-from remedy.transport.stream import CannotStart, Stream, Unreachable, last_words
+from remedy.transport.stream import CannotStart, Command, Shell, Unreachable, last_words
 
 # Login scripts can be slow, and sudo can wait out the resolver on a host name that does not resolve.
 _START_TIMEOUTS = 6
 _NOISE_KEPT = 8192
+_PROMPT_POLL = 0.05  # seconds; sudo asks on standard error, which wakes no read
+_ASKED_AGAIN = "<remedy:asked-again>"
 
 
 class Ended(CannotStart):
@@ -55,9 +58,11 @@ class Machine:
         self._shell = shell
         self._patience = settings.timeout * _START_TIMEOUTS
         self._password = settings.become_password
-        self._launch = Launch.of(settings)
+        last_resort = sys.executable if settings.kind == "local" else ""
+        self._launch = Launch(settings.python, bool(self._password), last_resort)
 
-    def start(self, program: bytes, *, become: bool) -> Stream:
+    def start(self, program: bytes, *, become: bool) -> Command:
+        """Have the node's Python run the source text `program` as `__main__`, as root if `become`."""
         while True:
             try:
                 command, printed = self._run(self._python_command(become))
@@ -66,13 +71,7 @@ class Machine:
                 if not self._adapt_to(ended.output):
                     raise self._explain(ended) from None
         command.takes_bytecode = printed.endswith(MAGIC_NUMBER.hex())
-        try:  # No answer is awaited: the first request travels with it.
-            command.send(_pack(program, command.takes_bytecode), self._patience)
-        except TimeoutError:
-            command.close()
-            raise Unreachable(
-                "the link went silent after the login; check the node and the network"
-            ) from None
+        self._send(command, _pack(program, command.takes_bytecode))  # The first request travels with it.
         return command
 
     def close(self) -> None:
@@ -85,24 +84,24 @@ class Machine:
         """Change what a start that failed this way calls for. False if nothing is left to try."""
         launch = self._launch
         if OLD_PYTHON in output and launch.trusts_system_python and not launch.python:
-            self._launch = launch._replace(trusts_system_python=False)
+            self._launch = replace(launch, trusts_system_python=False)
         elif "must have a tty" in output and not launch.needs_terminal:
-            self._launch = launch._replace(needs_terminal=True)
+            self._launch = replace(launch, needs_terminal=True)
         else:
             return False
         return True
 
     def _explain(self, ended: Ended) -> Exception:
         if fault := sudo_fault(ended.output):
-            return CannotStart(f"{fault}, or audit without root (--no-become)")
+            return CannotStart(f"{fault}, or audit without root (--no-become)", fault.kind)
         missing = NO_PYTHON in ended.output
         if not (missing or OLD_PYTHON in ended.output or "Unknown option: -I" in ended.output):
             return ended
         if not self._launch.python:
             return CannotStart("no Python 3.6 or later; install python3, or set ansible_python_interpreter")
-        fault = "is not there" if missing else "is older than Python 3.6"
+        state = "is not there" if missing else "is older than Python 3.6"
         return CannotStart(
-            f"ansible_python_interpreter {self._launch.python[0]} {fault}; correct it or leave it out"
+            f"ansible_python_interpreter {self._launch.python[0]} {state}; correct it or leave it out"
         )
 
     def _run(self, argv: Argv) -> tuple[Command, str]:
@@ -117,29 +116,37 @@ class Machine:
     def _until_ready(self, command: Command) -> str:
         deadline = time.monotonic() + self._patience
         output, answered = "", False
-        with contextlib.suppress(TimeoutError):
-            while (left := deadline - time.monotonic()) > 0:
-                try:  # In slices, for closing a local command does not wake a read in another thread.
-                    data = command.read(min(left, 1))
-                except TimeoutError:
-                    continue
-                output = output[-_NOISE_KEPT:] + (data or b"").decode(errors="replace")
-                if READY in output:
-                    command.forget_errors()
-                    return output.partition(READY)[0]
-                if data == b"":
-                    raise Ended(self._said(output, command))
-                if self._password and PROMPT in output + command.errors():
-                    if answered:  # A second try would only bring the account nearer to being locked.
-                        raise Ended("incorrect password")
-                    output, answered = "", True
-                    command.forget_errors()
-                    command.send(os.fsencode(self._password) + b"\n", self._patience)
+        while (left := deadline - time.monotonic()) > 0:
+            try:
+                data = command.receive(min(left, _PROMPT_POLL) if self._password else left)
+            except TimeoutError:
+                data = None
+            output = output[-_NOISE_KEPT:] + (data or b"").decode(errors="replace")
+            if READY in output:
+                command.forget_errors()
+                return output.partition(READY)[0]
+            if data == b"":
+                raise Ended(self._said(output, command))
+            if self._password and PROMPT in output + command.errors():
+                if answered:  # A second try would only bring the account nearer to being locked.
+                    raise Ended(_ASKED_AGAIN)
+                output, answered = "", True
+                command.forget_errors()
+                self._send(command, os.fsencode(self._password) + b"\n")
         said = last_words(self._said(output, command))
         raise Unreachable(
             f"logged in, but Python did not start within {self._patience:g} s{f' ({said})' if said else ''}; "
             "look for a login script or sudo that waits, or raise --timeout"
         )
+
+    def _send(self, command: Command, data: bytes) -> None:
+        try:
+            command.send(data, self._patience)
+        except TimeoutError:
+            command.close()
+            raise Unreachable(
+                "the link went silent after the login; check the node and the network"
+            ) from None
 
     def _said(self, output: str, command: Command) -> str:
         # Only a terminal can echo the password.
@@ -148,19 +155,20 @@ class Machine:
         return f"{output}\n{command.errors()}"
 
 
-def sudo_fault(output: str) -> str | None:
+def sudo_fault(output: str) -> CannotStart | None:
     """Cause and cure, if it was sudo that ended a command."""
     if NO_SUDO in output:
-        return "sudo is not installed; install it, log in as root"
+        return CannotStart("sudo is not installed; install it, log in as root")
     if "password is required" in output or "authentication is required" in output:
-        return "sudo wants a password; give it with -K or ansible_become_password"
-    if "incorrect password" in output:
-        return "sudo rejected the password; check -K or ansible_become_password"
+        return CannotStart("sudo wants a password; give it with -K or ansible_become_password")
+    if _ASKED_AGAIN in output or "incorrect password" in output:
+        return CannotStart("sudo rejected the password; check -K or ansible_become_password", "sudo-password")
     if re.search("not in the sudoers|not allowed to (execute|run)|may not run sudo|afraid I can", output):
-        return "sudo does not let this user run remedy as root; allow it in sudoers (-K gives a password)"
+        cure = "allow it in sudoers (-K gives a password)"
+        return CannotStart(f"sudo does not let this user run remedy as root; {cure}")
     for line in output.splitlines():
         if line.startswith("sudo:") and "unable to resolve host" not in line:
-            return f"{last_words(line)}; mend sudo (-K gives a password)"
+            return CannotStart(f"{last_words(line)}; mend sudo (-K gives a password)")
     return None
 
 

@@ -14,8 +14,9 @@ from typing import Any
 from remedy import agent
 from remedy.common.errors import NodeLost
 from remedy.node.reads import Call, Refusal
+from remedy.transport.bootstrap import Machine
 from remedy.transport.frames import MAX_FRAME, STOP, decode_answers, request_frame
-from remedy.transport.stream import Connection, Unreachable
+from remedy.transport.stream import Unreachable
 
 _FOLDER = Path(agent.__file__).parent
 
@@ -62,48 +63,40 @@ def _ops_in(call: Call) -> Iterable[str]:
 
 
 class AgentClient:
-    """Thread-safe: requests take turns. Once lost, it stays lost."""
+    """One request at a time; any thread may interrupt or close. A loss closes it."""
 
-    def __init__(self, connection: Connection, *, become: bool, silence: float) -> None:
-        self._stream = connection.start(_source("core"), become=become)
+    def __init__(self, machine: Machine, *, become: bool, silence: float) -> None:
+        self._stream = machine.start(_source("core"), become=become)
         self._silence = silence
         self._loaded: set[str] = set()
         self._buffer = bytearray()
-        self._turn = threading.Lock()
-        self._lost: NodeLost | None = None
         self._sending = threading.Lock()
-        self.requests = 0
 
     def ask(self, calls: Sequence[Call]) -> list[Any]:
         """One answer a call: its value, or a `Refusal`."""
-        with self._turn:
-            if self._lost:
-                raise self._lost
-            try:
-                return self._exchange(calls)
-            except TimeoutError:
-                message = f"no sign of life for {self._silence:.0f} s: the link is silent, or a mount hangs"
-                self._lost = NodeLost(message, unreachable=True)
-            except (Unreachable, OSError) as error:
-                cause = "" if "connection was lost" in str(error) else "the connection was lost: "
-                self._lost = NodeLost(f"{cause}{error}", unreachable=True)
-            except EOFError:
-                said = self._stream.errors().strip().splitlines()
-                message = "the connection or the agent ended" + (f": {said[-1]}" if said else " unexpectedly")
-                self._lost = NodeLost(message, unreachable=True)
-            except ValueError as error:
-                self._lost = NodeLost(f"the agent's answer cannot be used: {error}", unreachable=False)
-            self.close()
-            raise self._lost
+        lost: NodeLost
+        try:
+            return self._exchange(calls)
+        except TimeoutError:
+            lost = Unreachable(
+                f"no sign of life for {self._silence:.0f} s: the link is silent, or a mount hangs"
+            )
+        except Unreachable as error:
+            lost = error
+        except EOFError:
+            said = self._stream.errors().strip().splitlines()
+            lost = Unreachable(
+                "the connection or the agent ended" + (f": {said[-1]}" if said else " unexpectedly")
+            )
+        except ValueError as error:
+            lost = NodeLost(f"the agent's answer cannot be used: {error}", "no-agent")
+        self.close()
+        raise lost
 
     def interrupt(self) -> None:
         """Asks the agent to stop after the change that it is making."""
-        with self._sending, contextlib.suppress(OSError, Unreachable):
+        with self._sending, contextlib.suppress(TimeoutError, Unreachable):
             self._stream.send(STOP, 1)
-
-    def abandon_read(self) -> None:
-        if self._turn.locked():
-            self.close()
 
     def close(self) -> None:
         self._stream.close()
@@ -115,7 +108,6 @@ class AgentClient:
         frame = request_frame([*loads, *map(Call.sent, calls)])
         with self._sending:
             self._stream.send(frame, self._silence)
-        self.requests += 1
         while not (size := int.from_bytes(self._receive(4))):
             pass
         if size > MAX_FRAME:

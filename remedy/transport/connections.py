@@ -15,16 +15,12 @@ from remedy.common.hints import suggestion
 from remedy.common.source import origin_in
 from remedy.transport.bootstrap import Machine
 from remedy.transport.container import Container
-from remedy.transport.launch import Launch, python_command
 from remedy.transport.local import LocalShell
-from remedy.transport.settings import ConnectionOptions, HostSettings, UnknownKey, host_settings
-from remedy.transport.shell import Shell
-from remedy.transport.stream import Connection, Unreachable
+from remedy.transport.settings import ConnectionOptions, HostSettings, host_settings
+from remedy.transport.stream import Shell, Unreachable
 
 if TYPE_CHECKING:
     from remedy.transport.ssh.fleet import SshFleet
-
-__all__ = ["ConnectionOptions", "Connections", "UnknownKey"]
 
 _FILES_A_HOST = 8  # at the most: two programs on this machine, or a ProxyCommand
 _FILES_BESIDES = 256
@@ -66,17 +62,15 @@ class Connections:
         enough_files = self._allow_open_files()
         if by_ssh:
             if not enough_files:  # The first links could take the last descriptor, which an import needs.
-                self._ssh().logins()
+                self._ssh().keyring()
             self._ssh().prepare(by_ssh)
 
-    def open(self, host: str, *, become: bool) -> Connection:
-        """`become` is that of the first program, whose command can then travel with the login."""
+    def open(self, host: str) -> Machine:
         self._refuse_when_closed()
         try:
             settings, machine = self._settings_of(host), self._machine_of(host)
             self._allow_open_files()
-            first = python_command(Launch.of(settings), as_root=become) if settings.kind == "ssh" else ()
-            shell = self._ssh().open(machine, first) if machine.kind == "ssh" else LocalShell()
+            shell = self._ssh().open(machine) if machine.kind == "ssh" else LocalShell()
         except InputError as error:  # `prepare` need not see hosts that are read from outside --limit.
             raise Unreachable(str(error)) from None
         with self._lock:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 
+from msgspec.structs import replace
+
 from remedy.transport.bootstrap import Ended, Machine, sudo_fault
 from remedy.transport.launch import READY, Argv, in_shell, python_command, say
 from remedy.transport.settings import HostSettings
-from remedy.transport.shell import Shell
-from remedy.transport.stream import CannotStart, Unreachable, last_words
+from remedy.transport.stream import CannotStart, Shell, Unreachable, last_words
 
 _NO_DOCKER = "<remedy:no-docker>"
 
@@ -18,7 +19,7 @@ class Container(Machine):
 
     def __init__(self, settings: HostSettings, shell: Shell, machine: HostSettings) -> None:
         super().__init__(shell, machine)
-        self._launch = self._launch._replace(python=settings.python, last_resort="")
+        self._launch = replace(self._launch, python=settings.python, last_resort="")
         self._settings = settings
         self._as_login_user = ["-u", settings.user] if settings.user else []
         self._needs_sudo = False
@@ -58,7 +59,8 @@ class Container(Machine):
         if "connect to the docker" in output.lower():
             return Unreachable(f"Docker does not answer {place}; start it, or check remedy_via")
         if fault := sudo_fault(output):
-            return CannotStart(f"Docker needs root {place}, but {fault}, or add the user to the docker group")
+            cure = "or add the user to the docker group"
+            return CannotStart(f"Docker needs root {place}, but {fault}, {cure}", fault.kind)
         if (cause := super()._explain(ended)) is not ended:
             return cause
         return CannotStart(

@@ -6,12 +6,11 @@ No marker stands whole in the command, which sudo's refusals and a shell's `set 
 from __future__ import annotations
 
 import shlex
-import sys
 from functools import lru_cache
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from remedy.formats.shell.runtime import THROUGH_SUDO
-from remedy.transport.settings import HostSettings
 
 READY = "<remedy:ready>"
 NO_PYTHON = "<remedy:no-python>"
@@ -49,7 +48,7 @@ _ON_TERMINAL = (
 )
 
 
-class Launch(NamedTuple):
+class Launch(Struct, frozen=True):
     """What is known of a node that shapes the command. A start that fails may teach more."""
 
     python: Argv  # empty: it is searched for
@@ -57,11 +56,6 @@ class Launch(NamedTuple):
     last_resort: str = ""
     trusts_system_python: bool = True
     needs_terminal: bool = False
-
-    @classmethod
-    def of(cls, settings: HostSettings) -> Launch:
-        last_resort = sys.executable if settings.kind == "local" else ""
-        return cls(settings.python, bool(settings.become_password), last_resort)
 
     def becoming(self, *, as_root: bool) -> str:
         """Shell text that becomes the command in "$@"."""

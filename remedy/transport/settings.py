@@ -7,8 +7,9 @@ import os
 import re
 import shlex
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple, NoReturn
+from typing import NoReturn
+
+from msgspec import Struct
 
 from remedy.common.errors import InputError
 from remedy.common.hints import suggestion
@@ -47,7 +48,7 @@ _UNSUPPORTED = (
 )
 
 
-class UnknownKey(NamedTuple):
+class UnknownKey(Struct, frozen=True):
     """A host key that is not on record, for the user to confirm."""
 
     host: str  # as the inventory names it, or a jump host
@@ -56,22 +57,26 @@ class UnknownKey(NamedTuple):
     fingerprint: str
 
 
-@dataclass
-class ConnectionOptions:
+class _HoldsSecrets(Struct, frozen=True):
+    def __repr__(self) -> str:
+        shown = {name: getattr(self, name) for name in self.__struct_fields__ if "password" not in name}
+        return f"{type(self).__name__}({shown})"
+
+
+class ConnectionOptions(_HoldsSecrets, frozen=True):
     """What the command line says. A host's variables win over it, as in Ansible."""
 
     user: str | None = None
     private_key: str | os.PathLike[str] | None = None
-    password: str | None = field(default=None, repr=False)
-    become_password: str | None = field(default=None, repr=False)
+    password: str | None = None
+    become_password: str | None = None
     timeout: float = 10
     # Both are None off a terminal. `ask_secret` is called from the nodes' threads, by one at a time.
     ask_secret: Callable[[str], str] | None = None
     confirm_keys: Callable[[Sequence[UnknownKey]], bool] | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class HostSettings:
+class HostSettings(_HoldsSecrets, frozen=True):
     name: str
     kind: str  # ssh, local or docker
     address: str  # for docker, the container
@@ -82,8 +87,8 @@ class HostSettings:
     private_key: str | None
     via: str | None
     docker_args: tuple[str, ...]
-    password: str | None = field(repr=False)
-    become_password: str | None = field(repr=False)
+    password: str | None
+    become_password: str | None
 
 
 def host_settings(name: str, variables: Mapping[str, object], options: ConnectionOptions) -> HostSettings:

@@ -7,6 +7,8 @@ import json
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+from msgspec.structs import asdict
+
 from remedy.transport.connections import ConnectionOptions, Connections
 from remedy.transport.stream import CannotStart, Unreachable
 
@@ -27,7 +29,7 @@ EVERY_BYTE = bytes(range(256)) * 8 + b"\r\n~.\n\x04"
 
 def visit(connections, host, become):
     try:
-        connection = connections.open(host, become=become)
+        connection = connections.open(host)
         stream = connection.start(PROGRAM, become=become)
         stream.send(EVERY_BYTE, 30)
         received = b""
@@ -52,7 +54,7 @@ def main():
         return job["secrets"].pop(0)
 
     def confirm_keys(keys):
-        confirmations.append([key._asdict() for key in keys])
+        confirmations.append([asdict(key) for key in keys])
         return job["confirm"]
 
     options = ConnectionOptions(

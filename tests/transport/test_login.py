@@ -124,27 +124,17 @@ def early_commands(node):
     return node.read("/var/log/sshd.log").count(b"type 90 ")
 
 
-def test_the_command_travels_with_a_key_that_should_open_and_runs_only_if_it_does(node, visit, keygen):
-    node.write("/home/ops/.bashrc", "echo started >> ~/starts\n")
+def test_no_command_is_sent_behind_a_key_that_is_refused(node, visit, keygen):
     authorise(node, keygen("stranger"))
     assert "refused the login as ops" in visit(["node1"])["node1"]["error"]
-    assert early_commands(node) == 1
-    assert node.run("test -e /home/ops/starts", check=False).returncode == 1
-
-
-def test_no_command_travels_with_a_key_that_is_only_tried(node, visit, keygen, configure):
-    configure(f"IdentityFile {keygen('stranger')}\nIdentityFile ~/.ssh/id_ed25519")
-    assert visit(["node1"]).errors() == {}
     assert early_commands(node) == 0
 
 
-@pytest.mark.parametrize("become", [False, True])
-def test_a_command_that_came_before_the_second_key_is_sent_again(node, visit, keygen, configure, become):
+def test_a_server_that_wants_two_keys(node, visit, keygen, configure):
     keys = [keygen(name, "-a", "1", passphrase="open sesame") for name in ("first", "second")]
     authorise(node, *keys)
     node.configure_sshd("AuthenticationMethods publickey,publickey")
     node.write("/home/ops/.bashrc", "echo started >> ~/starts\n")
     configure("\n".join(f"IdentityFile {key}" for key in keys))
-    found = visit(["node1"], secrets=["open sesame"] * 2, become=become)
-    assert (found["node1"]["uid"] == 0) == become
-    assert (early_commands(node), node.read("/home/ops/starts")) == (1, b"started\n")
+    assert visit(["node1"], secrets=["open sesame"] * 2, become=True)["node1"]["uid"] == 0
+    assert (early_commands(node), node.read("/home/ops/starts")) == (0, b"started\n")

@@ -8,7 +8,7 @@ from textwrap import dedent
 
 import pytest
 
-from lab.machine import PROJECT
+from lab.slurm import start_with_remedy
 from remedy.transport.connections import ConnectionOptions, Connections
 
 DRIVER = Path(__file__).with_name("driver.py")
@@ -21,7 +21,7 @@ connections = Connections(ConnectionOptions(), lambda host: {})
 
 def start(program, *, become):
     global connection
-    connection = globals().get("connection") or connections.open(sys.argv[1], become=become)
+    connection = globals().get("connection") or connections.open(sys.argv[1])
     return connection.start(program, become=become)
 
 def read_all(stream):
@@ -138,7 +138,7 @@ def test_ctrl_c_reaches_neither_the_program_nor_a_proxy(lab, node, configure, ho
 def test_local_programs_leave_no_descriptor_open():
     before = len(os.listdir("/proc/self/fd"))
     connections = Connections(ConnectionOptions(), lambda host: {})
-    connection = connections.open("localhost", become=False)
+    connection = connections.open("localhost")
     streams = [connection.start(b"import os; os.write(1, os.read(0, 9))", become=False) for _ in range(2)]
     with pytest.raises(TimeoutError):
         streams[0].receive(0.01)
@@ -150,8 +150,8 @@ def test_local_programs_leave_no_descriptor_open():
 
 
 def test_this_machine_as_a_plain_user(lab):
-    """The controller is a node here, so that its sudo and Docker can be set up. It has no paramiko."""
-    [node] = lab.start(1, shares=[PROJECT])
+    """The controller is a node here, so that its sudo and Docker can be set up."""
+    [node] = start_with_remedy(lab, 1)
     node.start_docker(python=True)
     node.run("docker run -d --name train --hostname box --network none train-py:1 sleep 999")
     node.run("chpasswd -c SHA256 -s 1000", input="ops:sesame\n")
@@ -165,7 +165,7 @@ def test_this_machine_as_a_plain_user(lab):
     }
     for sudoers in ("", "Defaults requiretty\n"):
         node.write("/etc/sudoers.d/ops", sudoers + "ops ALL=(ALL) ALL\n")
-        argv = ["runuser", "-u", "ops", "--", "env", f"PYTHONPATH={PROJECT}", "python3", "-B", DRIVER]
+        argv = ["runuser", "-u", "ops", "--", sys.executable, "-B", DRIVER]
         found = json.loads(node.run(argv, input=json.dumps(job)).stdout)["hosts"]
         assert [(host.get("host", host), host.get("uid"), host.get("login")) for host in found.values()] == [
             ("node1", 0, "ops"),

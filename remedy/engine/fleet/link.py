@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 import contextlib
-import re
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from queue import SimpleQueue
-from typing import Any
+from typing import Any, Literal
 
 from remedy.common.errors import NodeLost
 from remedy.node.reads import Call
+from remedy.transport.bootstrap import Machine
 from remedy.transport.client import AgentClient
 from remedy.transport.connections import Connections
-from remedy.transport.stream import CannotStart, Connection, Unreachable
-
-_REFUSED_PASSWORD = re.compile("rejected the password|check the user and the password")
 
 
 class Link:
@@ -23,59 +20,51 @@ class Link:
 
     def __init__(self, name: str, connections: Connections, silence: float) -> None:
         self.name = name
+        self.requests = 0
         self.writing = False
         self.task = ""  # the one that requests are made for, where they serve one alone
         self.doing = ""  # what is being waited for
         self._connections = connections
         self._silence = silence
         self._lock = threading.RLock()
-        self._connection: Connection | None = None
-        self._opened: SimpleQueue[Connection | BaseException] = SimpleQueue()
-        self._agents: dict[bool, AgentClient] = {}
-        self._starting: Connection | None = None  # where an agent is being waited for
-        self._second: Link | None = None  # a login that is made only to read
+        self._machine: Machine | None = None
+        self._agents: dict[bool, AgentClient] = {}  # by `become`, as is the next
         self._lost: dict[bool, NodeLost] = {}
-        self._closed_requests = 0
-        self._was_idle = self._interrupted = False
-        self._login_is_old = False  # the node may have changed since
-
-    @property
-    def requests(self) -> int:
-        return self._closed_requests + sum(agent.requests for agent in list(self._agents.values()))
+        # A login is old once the node may have changed since, and idle between the audits of a watch.
+        self._login: Literal["new", "old", "idle"] = "new"
+        self._waits: list[Callable[[], object]] = []  # how to end each wait that is under way
+        self._interrupted = False
 
     def ask(self, calls: Sequence[Call], *, become: bool) -> list[Any]:
         with self._lock:
             if lost := self._lost.get(become):
-                raise NodeLost(str(lost), unreachable=lost.unreachable)
-            was_idle, self._was_idle = self._was_idle, False
-            self._login_is_old |= self.writing
+                raise NodeLost(str(lost), lost.kind)
+            was_idle = self._login == "idle"
+            if was_idle or self.writing:
+                self._login = "old"
             try:
-                self.doing = "connecting"
-                agent = self._agent(become)
-                self.doing = self.task or ("writing" if self.writing else "reading")
-                return agent.ask(calls)
+                return self._ask(calls, become)
             except NodeLost as error:
                 if was_idle and not self._interrupted:  # a firewall may have dropped a quiet connection
                     self.close()
                     return self.ask(calls, become=become)
                 self._lost |= dict.fromkeys((True, False) if error.unreachable else (become,), error)
                 raise
-            finally:
-                self.doing = ""
 
     def renew(self) -> None:
         """Before another audit: a lost node gets a new try, unless that could lock an account."""
         with self._lock:
-            if self._lost and not any(_REFUSED_PASSWORD.search(str(lost)) for lost in self._lost.values()):
+            if self._lost and not {"login-password", "sudo-password"} & {e.kind for e in self._lost.values()}:
                 self.close()
                 self._lost = {}
-            self._was_idle = self._login_is_old = bool(self._agents)
-            self._closed_requests -= self.requests
+            self._login = "idle" if self._agents else "new"
+            self.requests = 0
 
     def can_log_in_again(self) -> bool:
         """Whether a second, new connection works, beside the one that is open."""
         try:  # Ctrl-C does not end it, for it decides whether a change stays.
-            self._twin().ask_once([Call("identity", {})])
+            with self._twin() as twin:
+                twin.ask([Call("identity", {})], become=False)
         except NodeLost:
             return False
         return True
@@ -83,66 +72,69 @@ class Link:
     def ask_as_after_login(self, calls: Sequence[Call]) -> list[Any]:
         """Until the node changes, the open login is as good as a new one, and far cheaper."""
         with self._lock, contextlib.suppress(NodeLost):  # sshd may allow one session only
-            if self._connection and not self._login_is_old:
-                return self._agent(False).ask(calls)
-        second = self._second = self._twin()
-        if self._interrupted:
-            second.interrupt()
-        return second.ask_once(calls)
-
-    def ask_once(self, calls: Sequence[Call]) -> list[Any]:
-        with contextlib.closing(self):
-            return self.ask(calls, become=False)
-
-    def _twin(self) -> Link:
-        return Link(self.name, self._connections, self._silence)
+            if self._machine and self._login == "new":
+                return self._ask(calls, become=False)
+        with self._twin() as twin, self._wait(twin.interrupt):
+            if self._interrupted:
+                twin.interrupt()
+            return twin.ask(calls, become=False)
 
     def interrupt(self) -> None:
         """A change under way is finished; a read or a login is given up."""
         self._interrupted = True
-        self._opened.put(Unreachable("interrupted"))
-        if starting := self._starting:
-            starting.close()
-        if self._second:
-            self._second.interrupt()
-        for agent in list(self._agents.values()):
-            if self.writing:
-                agent.interrupt()
-            else:
-                agent.abandon_read()
+        for give_up in list(self._waits):
+            give_up()
+        for agent in list(self._agents.values()) if self.writing else ():
+            agent.interrupt()
 
     def close(self) -> None:
         with self._lock:
-            self._closed_requests = self.requests
-            if self._connection:  # first, which spares each channel a farewell of its own
-                self._connection.close()
-                self._connection = None
+            if self._machine:  # first, which spares each channel a farewell of its own
+                self._machine.close()
             while self._agents:
                 self._agents.popitem()[1].close()
+            self._machine, self._login = None, "new"
 
-    def _open(self, become: bool) -> Connection:
+    def _twin(self) -> contextlib.closing[Link]:
+        return contextlib.closing(Link(self.name, self._connections, self._silence))
+
+    @contextlib.contextmanager
+    def _wait(self, give_up: Callable[[], object]) -> Iterator[None]:
+        self._waits.append(give_up)
+        try:
+            yield
+        finally:
+            self._waits.remove(give_up)
+
+    def _ask(self, calls: Sequence[Call], become: bool) -> list[Any]:
+        try:
+            if become not in self._agents:
+                self.doing = "connecting"
+                self._machine = self._machine or self._open()
+                with self._wait(self._machine.close):
+                    self._agents[become] = AgentClient(self._machine, become=become, silence=self._silence)
+            agent = self._agents[become]
+            self.doing = self.task or ("writing" if self.writing else "reading")
+            self.requests += 1
+            with self._wait(lambda: None if self.writing else agent.close()):
+                return agent.ask(calls)
+        finally:
+            self.doing = ""
+
+    def _open(self) -> Machine:
         """On a thread of its own, so that Ctrl-C need not wait for a node that does not answer."""
+        opened: SimpleQueue[Machine | BaseException | None] = SimpleQueue()
 
         def attempt() -> None:
             try:
-                self._opened.put(self._connections.open(self.name, become=become))
+                opened.put(self._connections.open(self.name))
             except BaseException as error:
-                self._opened.put(error)
+                opened.put(error)
 
-        threading.Thread(target=attempt, daemon=True).start()
-        if isinstance(opened := self._opened.get(), BaseException):
-            raise opened
-        return opened
-
-    def _agent(self, become: bool) -> AgentClient:
-        if become not in self._agents:
-            try:
-                self._starting = self._connection = self._connection or self._open(become)
-                self._agents[become] = AgentClient(self._connection, become=become, silence=self._silence)
-            except (Unreachable, TimeoutError) as error:
-                raise NodeLost(str(error) or "no answer in time", unreachable=True) from None
-            except CannotStart as error:
-                raise NodeLost(str(error), unreachable=False) from None
-            finally:
-                self._starting = None
-        return self._agents[become]
+        with self._wait(lambda: opened.put(None)):
+            if not self._interrupted:
+                threading.Thread(target=attempt, daemon=True).start()
+            outcome = None if self._interrupted else opened.get()
+        if not isinstance(outcome, Machine):
+            raise outcome or NodeLost("interrupted", "unreachable")
+        return outcome

@@ -13,13 +13,12 @@ from msgspec import Struct, field
 from remedy.common.errors import InputError
 from remedy.transport.settings import ConnectionOptions, HostSettings, UnknownKey
 from remedy.transport.ssh.config import Route, SshConfig
-from remedy.transport.ssh.known_hosts import fingerprint
-from remedy.transport.ssh.links import CommandLink, Dropped, Link, TcpLink
+from remedy.transport.ssh.links import CommandLink, Link, TcpLink
 from remedy.transport.ssh.trust import Trust, UnknownHostKey
-from remedy.transport.stream import Unreachable
+from remedy.transport.stream import Dropped, Unreachable
 
 if TYPE_CHECKING:
-    from remedy.transport.ssh.logins import Logins
+    from remedy.transport.ssh.identities import Keyring
     from remedy.transport.ssh.session import Session
 
 _LOGINS_A_SERVER = 8  # sshd starts to drop connections when 10 have not yet logged in.
@@ -47,7 +46,7 @@ class SshFleet:
         self._config = SshConfig()
         self._trust = Trust()
         self._lock = threading.Lock()
-        self._logins: Logins | None = None
+        self._keyring: Keyring | None = None
         self._jumps: dict[Route, _Jump] = {}
         self._gates: dict[tuple[Route | None, str, int], threading.Semaphore] = {}
         self._early: dict[str, Session | Unreachable] = {}  # what fetching a host's key came to
@@ -58,30 +57,27 @@ class SshFleet:
         if self._options.confirm_keys:
             self._confirm_unknown_keys(hosts, self._options.confirm_keys)
 
-    def open(self, host: HostSettings, first: Sequence[str]) -> Session:
-        """`first` is the command that the session will run first, if that is known."""
+    def open(self, host: HostSettings) -> Session:
         early = self._early.pop(host.name, None)
         if isinstance(early, Unreachable):
             raise early
-        return early or self._connect(self._path(host), host, first)
+        return early or self._connect(self._path(host), host)
 
-    def logins(self) -> Logins:
+    def keyring(self) -> Keyring:
         """Importing paramiko takes as long as a round trip or two, so it waits until links are under way."""
         with self._lock:
-            if not self._logins:
-                from remedy.transport.ssh.logins import Logins
+            if not self._keyring:
+                import remedy.transport.ssh.session  # noqa: F401  # under the lock, and so by one thread
+                from remedy.transport.ssh.identities import Keyring
 
-                self._logins = Logins(self._trust, self._options.ask_secret)
-            return self._logins
+                self._keyring = Keyring(self._options.ask_secret)
+            return self._keyring
 
     def close(self) -> None:
-        sessions = [early for early in self._early.values() if not isinstance(early, Unreachable)]
-        for session in sessions + [
-            session for jump in list(self._jumps.values()) for session in jump.sessions
-        ]:
-            session.close()
-        if self._logins:
-            self._logins.close()
+        jumps = [session for jump in list(self._jumps.values()) for session in jump.sessions]
+        for opened in (*self._early.values(), *jumps, self._keyring):
+            if opened and not isinstance(opened, Unreachable):
+                opened.close()
 
     def _path(self, host: HostSettings) -> list[Route]:
         """The servers on the way to a host, from the first jump host to the host itself."""
@@ -103,47 +99,43 @@ class SshFleet:
                 servers.setdefault(tuple(way), host)
         hosts = list(servers.values())
         # One round, and one more for each level of unknown jump hosts: no login goes through one unconfirmed.
-        while hosts:
-            from concurrent.futures import ThreadPoolExecutor
-
-            pool = ThreadPoolExecutor(_KEY_FETCHES)
-            try:
-                results = list(pool.map(self._fetch_key, hosts))
-            finally:
-                pool.shutdown(wait=False, cancel_futures=True)
-            unknown: dict[tuple[str, bytes], tuple[str, UnknownHostKey]] = {}
-            behind_unknown_jump = []
-            for host, result in zip(hosts, results, strict=True):
-                if not isinstance(result, UnknownHostKey) or not result.would_ask:
-                    self._early[host.name] = result
-                    continue
-                is_jump = result.route != self._path(host)[-1]
-                name = result.route.alias if is_jump else host.name
-                unknown.setdefault((result.route.key_name, result.shown.key), (name, result))
-                if is_jump:
-                    behind_unknown_jump.append(host)
-            keys = [
-                UnknownKey(name, found.route.key_name, found.shown.kind, fingerprint(found.shown.key))
-                for name, found in unknown.values()
-            ]
-            if not keys or not confirm(keys):
+        while unknown := self._unknown_keys(hosts):
+            hosts = [host for host, found in unknown if found.route != self._path(host)[-1]]
+            keys: dict[tuple[str, str], UnknownKey] = {}
+            for host, found in unknown:
+                name = host.name if found.route == self._path(host)[-1] else found.route.alias
+                key = UnknownKey(name, found.route.key_name, found.shown.get_name(), found.shown.fingerprint)
+                keys.setdefault((key.address, key.fingerprint), key)
+            if not confirm(list(keys.values())):
                 return
-            for result in results:
-                if isinstance(result, UnknownHostKey) and result.would_ask:
-                    self._trust.accept(result.route, result.shown)
+            for _, found in unknown:
+                self._trust.accept(found.route, found.shown)
             for jump in self._jumps.values():
                 jump.failure = None
-            hosts = behind_unknown_jump
 
-    def _fetch_key(self, host: HostSettings) -> Session | Unreachable:
+    def _unknown_keys(self, hosts: Sequence[HostSettings]) -> list[tuple[HostSettings, UnknownHostKey]]:
+        if not hosts:
+            return []
+        from concurrent.futures import ThreadPoolExecutor
+
+        pool = ThreadPoolExecutor(_KEY_FETCHES)
         try:
-            return self._connect(self._path(host), host)
-        except Unreachable as error:
-            return error
+            return [
+                (host, key) for host, key in zip(hosts, pool.map(self._fetch_key, hosts), strict=True) if key
+            ]
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
 
-    def _connect(
-        self, path: list[Route], host: HostSettings, first: Sequence[str] = (), *, is_jump: bool = False
-    ) -> Session:
+    def _fetch_key(self, host: HostSettings) -> UnknownHostKey | None:
+        try:
+            self._early[host.name] = self._connect(self._path(host), host)
+        except Unreachable as error:
+            if isinstance(error, UnknownHostKey) and error.would_ask:
+                return error
+            self._early[host.name] = error
+        return None
+
+    def _connect(self, path: list[Route], host: HostSettings, *, is_jump: bool = False) -> Session:
         route = path[-1]
         server = (path[-2] if len(path) > 1 else None, route.hostname, route.port)
         gate = self._gates.setdefault(server, threading.Semaphore(_LOGINS_A_SERVER))
@@ -152,9 +144,12 @@ class SshFleet:
             algorithms = self._trust.algorithms(route)
             try:
                 with gate:
-                    link = self._link(path, host)
-                    link.greet()
-                    return self.logins().log_in(link, route, algorithms, host, first, is_jump=is_jump)
+                    way, keyring = self._way(path, host), self.keyring()
+                    from remedy.transport.ssh.auth import Authentication
+                    from remedy.transport.ssh.session import Session
+
+                    proofs = Authentication(route, None if is_jump else host, self._trust, keyring)
+                    return Session(route, way, algorithms, proofs, host.timeout)
             except Dropped:
                 if tries == _TRIES or waited > host.timeout:
                     raise
@@ -166,10 +161,10 @@ class SshFleet:
                 if self._trust.algorithms(route) == algorithms:
                     raise
 
-    def _link(self, path: list[Route], host: HostSettings) -> Link:
+    def _way(self, path: list[Route], host: HostSettings) -> Link | Session:
         route = path[-1]
         if len(path) > 1:
-            return self._jump_session(path[:-1], host).link_to(route, host.timeout)
+            return self._jump_session(path[:-1], host)
         return (CommandLink if route.get("proxycommand") else TcpLink)(route, host.timeout)
 
     def _jump_session(self, path: list[Route], host: HostSettings) -> Session:
@@ -185,7 +180,7 @@ class SshFleet:
                 try:
                     jump.sessions.append(self._connect(path, host, is_jump=True))
                 except Unreachable as error:
-                    named = Unreachable(f"jump host {path[-1].alias}: {error}")
+                    named = Unreachable(f"jump host {path[-1].alias}: {error}", error.kind)
                     jump.failure = error if isinstance(error, UnknownHostKey) else named
                     jump.failed_at = time.monotonic()
                     raise jump.failure from None

@@ -11,7 +11,6 @@ import threading
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 import paramiko
 from cryptography.exceptions import UnsupportedAlgorithm
@@ -31,18 +30,33 @@ class UnusableKey(Exception):
     """Why a key cannot sign, and the cure."""
 
 
-class Identity(NamedTuple):
-    label: str
-    public: bytes  # the key or its certificate
-    sign: Callable[[bytes, str], bytes]
-    quiet: bool  # Signing cannot bother the user, so the server need not be asked first.
+class Identity(paramiko.PKey):
+    """A key or a certificate, as paramiko offers it. Its private half may be locked, or in ssh-agent."""
+
+    def __init__(
+        self, label: str, public: bytes, sign: Callable[[bytes, str], bytes], *, quiet: bool
+    ) -> None:
+        self.label = label
+        self.public = public
+        self.sign = sign
+        self.quiet = quiet  # Signing cannot bother the user, so the server need not be asked first.
+
+    def get_name(self) -> str:
+        return paramiko.Message(self.public).get_binary().decode(errors="replace")
+
+    def asbytes(self) -> bytes:
+        return self.public
+
+    def sign_ssh_data(self, data: bytes, algorithm: str | None = None) -> paramiko.Message:
+        return paramiko.Message(self.sign(data, algorithm or self.get_name()))
 
 
-class Identities:
+class Keyring:
     """Thread-safe."""
 
     def __init__(self, ask_secret: Callable[[str], str] | None) -> None:
-        self._ask_secret = ask_secret
+        self.ask_secret = partial(_ask_alone, ask_secret, threading.Lock()) if ask_secret else None
+        self.accepted: dict[tuple[object, ...], bytes] = {}  # for each kind of login, the key that opened one
         self._lock = threading.Lock()
         self._files: dict[str, _KeyFile | None] = {}
         self._certificates: dict[str, bytes | None] = {}
@@ -76,7 +90,7 @@ class Identities:
     def _in_file(self, file: _KeyFile, certificates: list[str], in_agent: list[Identity]) -> list[Identity]:
         if not file.public:
             return []
-        own = Identity(file.path, file.public, file.sign, file.unlocked)
+        own = Identity(file.path, file.public, file.sign, quiet=file.unlocked)
         if not file.unlocked:
             own = next((identity for identity in in_agent if identity.public == file.public), own)
         # A certificate repeats its key's fields after its own kind and a nonce.
@@ -87,12 +101,12 @@ class Identities:
                 self._certificates[path] = _public_file(path)
             certificate = self._certificates[path]
             if certificate and _after_nonce(certificate).startswith(fields):
-                identities.append(own._replace(label=path, public=certificate))
+                identities.append(Identity(path, certificate, own.sign, quiet=own.quiet))
         return [*identities, own]
 
     def _file(self, path: str) -> _KeyFile | None:
         if path not in self._files:
-            self._files[path] = _KeyFile(path, self._ask_secret) if os.path.exists(path) else None
+            self._files[path] = _KeyFile(path, self.ask_secret) if os.path.exists(path) else None
         return self._files[path]
 
     def _agent_of(self, route: Route) -> list[Identity]:
@@ -176,6 +190,11 @@ class _KeyFile:
             else:
                 self.fault = ""
                 return
+
+
+def _ask_alone(ask: Callable[[str], str], turn: threading.Lock, question: str) -> str:
+    with turn:
+        return ask(question)
 
 
 def _load(data: bytes, passphrase: bytes | None) -> paramiko.PKey:

@@ -12,7 +12,8 @@ import os
 import threading
 from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from remedy.transport.ssh.patterns import has_wildcard, matches_list
 
@@ -21,7 +22,7 @@ AUTHORITY = "@cert-authority"
 _LOOK_BACK = 64
 
 
-class Record(NamedTuple):
+class Record(Struct, frozen=True):
     marker: str
     kind: str
     key: bytes
@@ -128,10 +129,6 @@ class KnownHosts:
         for index in sorted(hits, reverse=True):
             self._named.setdefault(name, []).append(hashed.pop(index)[1])
             self._last_hit = index
-
-
-def fingerprint(key: bytes) -> str:
-    return "SHA256:" + _base64(hashlib.sha256(key).digest()).rstrip("=")
 
 
 def _base64(data: bytes) -> str:

@@ -1,204 +1,171 @@
-"""One SSH login, and the commands that run on it."""
+"""One SSH login, which is a fabric connection, and the commands that run on it."""
 
 from __future__ import annotations
 
-import base64
 import contextlib
 import functools
+import math
 import shlex
-import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from typing import Any
 
 import fabric
 import paramiko
 
 from remedy.formats.shell.logind import keeping_segments
-from remedy.transport.shell import CHUNK, Command
+from remedy.transport.launch import in_shell
 from remedy.transport.ssh.auth import Authentication
 from remedy.transport.ssh.config import Route
-from remedy.transport.ssh.links import Dropped, JumpLink, Link
-from remedy.transport.ssh.trust import HostKey
-from remedy.transport.ssh.wire import LINK_ERRORS, Wire
-from remedy.transport.stream import CannotStart, Unreachable, last_words
+from remedy.transport.ssh.links import JumpLink, Link
+from remedy.transport.ssh.wire import ANSWER_TIMEOUTS, LINK_ERRORS, Wire
+from remedy.transport.stream import CannotStart, Command, Dropped, Unreachable, last_words
 
-_PACKET = 2**15
 _LOST = "the connection was lost; check the node and the network"
-
-
-class _HostKeyPolicy(paramiko.MissingHostKeyPolicy):
-    """paramiko is given no known_hosts, so every key comes here. fabric's policy would accept them all."""
-
-    def __init__(self, check: Callable[[HostKey], None]) -> None:
-        self._check = check
-
-    def missing_host_key(self, client: paramiko.SSHClient, hostname: str, key: paramiko.PKey) -> None:
-        blob = key.public_blob
-        certificate = blob and blob.key_type.encode() + b" " + base64.b64encode(blob.key_blob)
-        self._check(HostKey(key.get_name(), key.asbytes(), certificate or None))
 
 
 class _Connection(fabric.Connection):  # type: ignore[misc]
     # fabric would write some attributes through to the configuration, which all threads share.
     __setattr__ = object.__setattr__
 
+    def open(self) -> None:
+        if not self.transport:  # fabric would log in again, unasked, where the connection was lost.
+            super().open()
+
 
 @functools.cache
 def _fabric_config() -> fabric.Config:
     """Empty: OpenSSH has read the user's files already."""
-    config = fabric.Config(lazy=True, ssh_config=paramiko.SSHConfig())
-    config._set(_keypath=(), _root=config)  # Every login would look for these in vain, which is slow.
-    return config
-
-
-def command_line(argv: Sequence[str]) -> str:
-    return "exec " + shlex.join(keeping_segments(argv))
-
-
-def log_in(
-    wire: Wire, route: Route, check_key: Callable[[HostKey], None], authentication: Authentication
-) -> Session:
-    try:
-        connection = _Connection(
-            "node",  # The link is open already, and fabric would read a user or port into the real name.
-            user=route.user,
-            config=_fabric_config(),
-            connect_kwargs={
-                "sock": wire.link,
-                "transport_factory": lambda *_, **__: wire,
-                "auth_strategy": authentication,
-            },
-        )
-        connection.client.set_missing_host_key_policy(_HostKeyPolicy(check_key))
-        connection.open()
-    except BaseException as error:
-        wire.hang_up()
-        if isinstance(error, Exception) and not isinstance(error, Unreachable):
-            raise _explain(error, wire, route) from error
-        raise
-    return Session(wire, route)
-
-
-def _explain(error: Exception, wire: Wire, route: Route) -> Unreachable:
-    if isinstance(error, TimeoutError):
-        stage = "went silent during the login" if wire.remote_version else "does not answer as an SSH server"
-        return Unreachable(f"{route} {stage}; check the node and the port, or raise --timeout")
-    if isinstance(error, paramiko.ssh_exception.IncompatiblePeer):
-        return Unreachable(
-            f"cannot agree with {route}: {last_words(str(error))}; allow a current one in sshd"
-        )
-    if "can't start new thread" in str(error):
-        return Unreachable(f"cannot connect to {route}: {error}; raise the limit with ulimit -u")
-    if wire.remote_version:
-        cause = last_words(wire.farewell or str(error)) or "it hung up"
-        return Unreachable(f"the login to {route} broke off ({cause}); see sshd's log there")
-    if wire.is_alive():
-        wire.join(1)  # Its last act is to read what a ProxyCommand said.
-    if complaint := wire.link.complaint():
-        dropped = any(words in complaint for words in ("_exchange_identification", "closed by", "reset by"))
-        return (Dropped if dropped else Unreachable)(f"the ProxyCommand ended ({complaint}); try it by hand")
-    return Dropped(f"{route} hung up before the login; check the port, and sshd's MaxStartups and log")
+    return fabric.Config(lazy=True, ssh_config=paramiko.SSHConfig())
 
 
 class Session:
-    """A `Shell` on another machine."""
+    """A `Shell` on another machine. Making one logs in, over an open link or through a jump host."""
 
-    def __init__(self, wire: Wire, route: Route) -> None:
-        self._wire = wire
+    def __init__(
+        self,
+        route: Route,
+        way: Link | Session,
+        host_keys: Sequence[str],
+        proofs: Authentication,
+        timeout: float,
+    ) -> None:
         self._route = route
+        self._timeout = timeout
+        self._behind: list[Link] = []  # those that go through this login
+        self._connection = connection = _Connection("node", route.user, route.port, _fabric_config())
+        connection.host = route.hostname  # Above, fabric would read a user or a port into it.
+
+        def make_wire(end: Any, **_: object) -> Wire:
+            self._wire = Wire(
+                way._carry(end, timeout) if isinstance(way, Session) else way, route, host_keys, timeout
+            )
+            return self._wire
+
+        connection.connect_kwargs = {"sock": way, "transport_factory": make_wire, "auth_strategy": proofs}
+        connection.client.set_missing_host_key_policy(proofs)
+        if isinstance(way, Session):
+            connection.gateway = way._connection
+            way._wire.channel_timeout = timeout
+        try:
+            connection.open()
+        except Exception as error:
+            if isinstance(way, Session) and not connection.client.get_transport():
+                raise way._dead_end(error, route) from None
+            self._wire.close()
+            raise error if isinstance(error, Unreachable) else self._explain(error) from None
 
     @property
     def alive(self) -> bool:
-        return self._wire.is_active()
+        return bool(self._connection.is_connected)
 
     @property
     def in_use(self) -> bool:
-        return self.alive and len(self._wire._channels) > 0  # type: ignore[attr-defined]
+        """As a jump host."""
+        return self.alive and not all(link.closed for link in self._behind)
 
     def run(self, argv: Sequence[str], *, terminal: bool) -> Command:
         try:
-            channel = self._wire.execute(command_line(argv), terminal=terminal)
+            channel = self._connection.create_session()
         except paramiko.ChannelException:
             raise CannotStart(f"{self._route} refuses a session; check sshd's MaxSessions") from None
         except LINK_ERRORS:
             raise Unreachable(_LOST) from None
-        return _ChannelCommand(channel, self._wire)
-
-    def link_to(self, route: Route, timeout: float) -> Link:
-        try:
-            channel = self._wire.open_channel(
-                "direct-tcpip", (route.hostname, route.port), ("127.0.0.1", 0), timeout=timeout
-            )
-        except LINK_ERRORS as error:
-            jump = f"the jump host {self._route.alias}"
-            if not self.alive:
-                raise Dropped(f"the connection to {jump} was lost; check it and the network") from None
-            if getattr(error, "code", None) == paramiko.common.OPEN_FAILED_ADMINISTRATIVELY_PROHIBITED:
-                raise Unreachable(f"{jump} may not forward to {route}; check AllowTcpForwarding") from None
-            raise Unreachable(
-                f"{jump} cannot reach {route}; check that the node is up, and its address"
-            ) from None
-        return JumpLink(channel, self._wire.link, timeout)
+        link = self._wire.link
+        link.answer_due = time.monotonic() + self._timeout * ANSWER_TIMEOUTS
+        with contextlib.suppress(*LINK_ERRORS):  # A refusal closes the channel, which the first read meets.
+            if terminal:
+                channel.get_pty("dumb")
+                argv = in_shell('stty raw -echo -iexten; exec "$@"', *argv)
+            channel.exec_command("exec " + shlex.join(keeping_segments(argv)))
+        link.answer_due = math.inf
+        if not self.alive:
+            raise Unreachable(_LOST)
+        return _ChannelCommand(channel, link)
 
     def close(self) -> None:
-        self._wire.hang_up()
+        self._connection.close()
+
+    def _carry(self, channel: paramiko.Channel, timeout: float) -> Link:
+        self._behind.append(link := JumpLink(channel, self._wire.link, timeout))
+        return link
+
+    def _dead_end(self, error: Exception, route: Route) -> Unreachable:
+        jump = f"the jump host {self._route.alias}"
+        if not self.alive:
+            return Dropped(f"the connection to {jump} was lost; check it and the network")
+        if getattr(error, "code", None) == paramiko.common.OPEN_FAILED_ADMINISTRATIVELY_PROHIBITED:
+            return Unreachable(f"{jump} may not forward to {route}; check AllowTcpForwarding")
+        return Unreachable(f"{jump} cannot reach {route}; check that the node is up, and its address")
+
+    def _explain(self, error: Exception) -> Unreachable:
+        wire, route = self._wire, self._route
+        if isinstance(error, TimeoutError):
+            stage = (
+                "went silent during the login" if wire.remote_version else "does not answer as an SSH server"
+            )
+            return Unreachable(f"{route} {stage}; check the node and the port, or raise --timeout")
+        if isinstance(error, paramiko.ssh_exception.IncompatiblePeer):
+            return Unreachable(
+                f"cannot agree with {route}: {last_words(str(error))}; allow a current one in sshd"
+            )
+        if "can't start new thread" in str(error):
+            return Unreachable(f"cannot connect to {route}: {error}; raise the limit with ulimit -u")
+        if wire.remote_version:
+            cause = last_words(wire.farewell or str(error)) or "it hung up"
+            return Unreachable(f"the login to {route} broke off ({cause}); see sshd's log there")
+        if wire.is_alive():
+            wire.join(1)  # Its last act is to read what a ProxyCommand said.
+        if complaint := wire.link.complaint():
+            dropped = any(
+                words in complaint for words in ("_exchange_identification", "closed by", "reset by")
+            )
+            return (Dropped if dropped else Unreachable)(
+                f"the ProxyCommand ended ({complaint}); try it by hand"
+            )
+        return Dropped(f"{route} hung up before the login; check the port, and sshd's MaxStartups and log")
 
 
 class _ChannelCommand(Command):
-    def __init__(self, channel: paramiko.Channel, wire: Wire) -> None:
-        super().__init__()
-        self._channel = channel
-        self._wire = wire
-        self._news = threading.Event()
-        channel.in_buffer.set_event(self._news)
-        channel.in_stderr_buffer.set_event(self._news)
+    faults = LINK_ERRORS
 
-    def read(self, timeout: float) -> bytes | None:
-        channel = self._channel
-        while True:
-            self._news.clear()
-            ended = channel.closed or channel.eof_received
-            complained = self._drain_errors()
-            if channel.recv_ready():
-                try:
-                    return channel.recv(CHUNK)
-                except LINK_ERRORS:
-                    return b""
-            if ended:
-                return b""
-            if complained:
-                return None
-            if not self._news.wait(timeout) and not channel.recv_ready():
-                raise TimeoutError
+    def __init__(self, channel: paramiko.Channel, link: Link) -> None:
+        super().__init__(channel)
+        self._link = link
 
     def send(self, data: bytes, timeout: float) -> None:
-        self._wire.link.patience = timeout
-        self._channel.settimeout(min(timeout, 1))  # The program may be waiting for its errors to be read.
-        sent, progress = 0, time.monotonic()
-        while sent < len(data):
-            try:
-                count = self._channel.send(data[sent : sent + _PACKET - 64])
-            except TimeoutError:
-                self._drain_errors()
-                if time.monotonic() - progress >= timeout:
-                    raise
-                continue
-            except LINK_ERRORS:
-                count = 0
-            if not count:
-                if self._wire.link.stalled:
-                    raise TimeoutError
-                raise Unreachable("the program on the node has ended" if self._wire.is_active() else _LOST)
-            sent, progress = sent + count, time.monotonic()
+        self._link.be_patient(timeout)
+        try:
+            super().send(data, timeout)
+        except Unreachable:
+            if self._link.closed:
+                raise TimeoutError if self._link.stalled else Unreachable(_LOST) from None
+            raise
 
     def close(self) -> None:
-        self._wire.link.patience = min(self._wire.link.patience, 1)
+        self._link.be_patient(min(self._link.patience, 1))
         with contextlib.suppress(*LINK_ERRORS):
-            self._channel.close()
+            self.end.close()
 
-    def _drain_errors(self) -> bool:
-        if not self._channel.recv_stderr_ready():
-            return False
-        with contextlib.suppress(*LINK_ERRORS):
-            self._keep_errors(self._channel.recv_stderr(2**22))
-        return True
+    def _read_errors(self) -> bytes | None:
+        return self.end.recv_stderr(2**22) if self.end.recv_stderr_ready() else None

@@ -6,37 +6,26 @@ import base64
 import shlex
 import threading
 import time
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
 from remedy.transport.ssh.config import Route
-from remedy.transport.ssh.known_hosts import AUTHORITY, REVOKED, KnownHosts, Record, fingerprint
+from remedy.transport.ssh.known_hosts import AUTHORITY, REVOKED, KnownHosts, Record
 from remedy.transport.ssh.patterns import matches
 from remedy.transport.stream import Unreachable
 
-CERTIFICATE = "-cert-v01@openssh.com"
-_KEY_KINDS = {
-    "ssh-ed25519": "ssh-ed25519",
-    "ecdsa-sha2-nistp256": "ecdsa-sha2-nistp256",
-    "ecdsa-sha2-nistp384": "ecdsa-sha2-nistp384",
-    "ecdsa-sha2-nistp521": "ecdsa-sha2-nistp521",
-    "rsa-sha2-512": "ssh-rsa",
-    "rsa-sha2-256": "ssh-rsa",
-}
+if TYPE_CHECKING:
+    from paramiko.pkey import PKey, PublicBlob
 
-
-class HostKey(NamedTuple):
-    """What a server showed, and proved that it holds."""
-
-    kind: str
-    key: bytes
-    certificate: bytes | None = None  # in the form of a .pub file
+_CERTIFICATE = "-cert-v01@openssh.com"
+_CURVES = ("ssh-ed25519", *(f"ecdsa-sha2-nistp{bits}" for bits in (256, 384, 521)))
+_KEY_KINDS = {kind: kind for kind in _CURVES} | {"rsa-sha2-512": "ssh-rsa", "rsa-sha2-256": "ssh-rsa"}
 
 
 class UnknownHostKey(Unreachable):
-    def __init__(self, route: Route, shown: HostKey, *, would_ask: bool) -> None:
+    def __init__(self, route: Route, shown: PKey, *, would_ask: bool) -> None:
         cure = "run remedy on a terminal to confirm it, or add it" if would_ask else "check it, and add it"
         super().__init__(
-            f"unknown host key for {route.key_name} ({shown.kind} {fingerprint(shown.key)}); "
+            f"unknown host key for {route.key_name} ({shown.get_name()} {shown.fingerprint}); "
             f"{cure} to known_hosts"
         )
         self.route = route
@@ -63,30 +52,30 @@ class Trust:
         on_record = {record.kind for record in records if not record.marker}
         algorithms = sorted(_KEY_KINDS, key=lambda algorithm: _KEY_KINDS[algorithm] not in on_record)
         if any(record.marker == AUTHORITY for record in records):
-            algorithms = [algorithm + CERTIFICATE for algorithm in algorithms] + algorithms
+            algorithms = [algorithm + _CERTIFICATE for algorithm in algorithms] + algorithms
         allowed = route.get("hostkeyalgorithms").split(",")
         return [algorithm for algorithm in algorithms if algorithm in allowed]
 
-    def check(self, route: Route, shown: HostKey) -> bool:
+    def check(self, route: Route, shown: PKey) -> bool:
         """Raise unless the login may go on. False if it may although the key has changed."""
         known, name = self._known(route), route.key_name
         records = known.records(name)
-        _refuse_revoked(name, shown.key, records)
-        fault = _certificate_fault(route, shown.certificate, records) if shown.certificate else None
-        if shown.certificate and not fault:
+        _refuse_revoked(name, shown.asbytes(), records)
+        fault = _certificate_fault(route, shown.public_blob, records) if shown.public_blob else None
+        if shown.public_blob and not fault:
             return True
         for thorough in (False, True):
             keys = [record for record in known.records(name, thorough=thorough) if not record.marker]
-            if any(record.key == shown.key for record in keys):
+            if any(record.key == shown.asbytes() for record in keys):
                 return True
         strictness = route.get("stricthostkeychecking")
         lax = strictness in ("no", "false", "off")
         if keys and lax:
             return False
         if keys:
-            place = next((record for record in keys if record.kind == shown.kind), keys[0]).place
+            place = next((record for record in keys if record.kind == shown.get_name()), keys[0]).place
             raise Unreachable(
-                f"the host key of {name} has changed: {fingerprint(shown.key)} is not the one at {place}; "
+                f"the host key of {name} has changed: {shown.fingerprint} is not the one at {place}; "
                 f"if the node was reinstalled, run: ssh-keygen -R {shlex.quote(name)} "
                 f"-f {shlex.quote(place.rpartition(':')[0])}"
             )
@@ -97,11 +86,11 @@ class Trust:
         self.accept(route, shown)
         return True
 
-    def accept(self, route: Route, shown: HostKey) -> None:
+    def accept(self, route: Route, shown: PKey) -> None:
         file = next(iter(route.files("userknownhostsfile")), None)
         if file != "/dev/null" or route.get("stricthostkeychecking") == "ask":
             hashed = route.enabled("hashknownhosts")
-            self._known(route).add(route.key_name, shown.kind, shown.key, file, hashed=hashed)
+            self._known(route).add(route.key_name, shown.get_name(), shown.asbytes(), file, hashed=hashed)
 
     def _known(self, route: Route) -> KnownHosts:
         files = route.files("userknownhostsfile") + route.files("globalknownhostsfile")
@@ -117,12 +106,14 @@ def _refuse_revoked(name: str, key: bytes, records: list[Record]) -> None:
             raise Unreachable(f"the host key of {name} is revoked at {record.place}; give the node a new key")
 
 
-def _certificate_fault(route: Route, line: bytes, records: list[Record]) -> str | None:
+def _certificate_fault(route: Route, shown: PublicBlob, records: list[Record]) -> str | None:
     from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
     from cryptography.hazmat.primitives import serialization
 
     try:
-        certificate = serialization.load_ssh_public_identity(line)
+        certificate = serialization.load_ssh_public_identity(
+            shown.key_type.encode() + b" " + base64.b64encode(shown.key_blob)
+        )
         if not isinstance(certificate, serialization.SSHCertificate):
             return "is no certificate"
         certificate.verify_cert_signature()
@@ -135,8 +126,9 @@ def _certificate_fault(route: Route, line: bytes, records: list[Record]) -> str 
     _refuse_revoked(route.key_name, authority, records)
     if not any(record.marker == AUTHORITY and record.key == authority for record in records):
         return "is signed by an authority that known_hosts does not name for it"
-    # cryptography accepts SHA-1 signatures, and has no public way to tell which kind it checked.
-    algorithm = bytes(certificate._inner_sig_type).decode()
+    # cryptography accepts SHA-1, and does not tell which kind it checked. The signature follows the signer.
+    signature = shown.key_blob.rpartition(authority)[2]
+    algorithm = signature[8 : 8 + int.from_bytes(signature[4:8])].decode(errors="replace")
     if algorithm not in route.get("casignaturealgorithms").split(",") and (
         algorithm == "ssh-rsa" or route.get("casignaturealgorithms")
     ):
