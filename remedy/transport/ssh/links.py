@@ -10,6 +10,7 @@ import contextlib
 import errno
 import math
 import os
+import select
 import signal
 import socket
 import struct
@@ -21,6 +22,7 @@ from remedy.transport.local import LocalCommand
 from remedy.transport.ssh.config import Route
 from remedy.transport.stream import CHUNK, Unreachable, last_words
 
+_POLL_LIMIT = 2_000_000  # seconds; poll() takes a 32-bit count of milliseconds
 _QUICK_ACK = getattr(socket, "TCP_QUICKACK", None)
 
 
@@ -29,18 +31,10 @@ class Link:
         self.closed = False
         self.stalled = False  # whether it was closed for its silence
         self.answer_due = math.inf  # on the monotonic clock
-        self.patience = 0.0
+        self.patience = patience  # for a write that makes no progress
         self._end = end  # a socket, or an SSH channel, which acts as one
         self._writing = False
         self._buffer = bytearray()
-        self.be_patient(patience)
-
-    def be_patient(self, seconds: float) -> None:
-        """How long a write may make no progress."""
-        if seconds != self.patience:
-            self.patience = seconds
-            with contextlib.suppress(OSError):  # It may be closed.
-                self._limit_waits(seconds)
 
     def is_busy(self) -> bool:
         """Whether a write would have to wait behind another, which may be stuck."""
@@ -66,8 +60,8 @@ class Link:
     def send(self, data: bytes) -> int:
         self._writing = True
         try:
-            return int(self._end.send(data))
-        except (TimeoutError, BlockingIOError):
+            return self._write(data)
+        except TimeoutError:
             self.stalled = True
             self.close()
             raise BrokenPipeError(errno.EPIPE, "the link is silent") from None
@@ -84,8 +78,9 @@ class Link:
         """Free what is left, once nothing reads any more."""
         self._end.close()
 
-    def _limit_waits(self, seconds: float) -> None:
-        self._end.settimeout(seconds)
+    def _write(self, data: bytes) -> int:
+        self._end.settimeout(self.patience)  # Reads share it, which lets them look at `answer_due`.
+        return int(self._end.send(data))
 
     def _read(self) -> bytes:
         return bytes(self._end.recv(CHUNK))
@@ -98,18 +93,23 @@ class Link:
 class TcpLink(Link):
     def __init__(self, route: Route, timeout: float) -> None:
         end = _connect(route, timeout)
+        # Python's own timeout would add a poll to every read and write.
         end.settimeout(None)
+        end.setsockopt(socket.SOL_SOCKET, socket.SO_RCVTIMEO, struct.pack("ll", math.ceil(timeout), 0))
         end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         end.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
         if hasattr(socket, "TCP_KEEPIDLE"):  # Firewalls forget a connection that idles while others work.
             end.setsockopt(socket.IPPROTO_TCP, socket.TCP_KEEPIDLE, 60)
         super().__init__(end, timeout)
 
-    def _limit_waits(self, seconds: float) -> None:
-        # In the kernel: Python's own timeout would add a poll to every read and write.
-        timeval = struct.pack("ll", *divmod(math.ceil(seconds * 10**6), 10**6))
-        for option in (socket.SO_SNDTIMEO, socket.SO_RCVTIMEO):
-            self._end.setsockopt(socket.SOL_SOCKET, option, timeval)
+    def _write(self, data: bytes) -> int:
+        while True:
+            with contextlib.suppress(BlockingIOError):
+                return int(self._end.send(data, socket.MSG_DONTWAIT))
+            poll = select.poll()
+            poll.register(self._end, select.POLLOUT)
+            if not poll.poll(min(self.patience, _POLL_LIMIT) * 1000):
+                raise TimeoutError
 
     def _read(self) -> bytes:
         # Until a session starts, sshd holds a small packet back until the one before is acknowledged.
@@ -176,10 +176,10 @@ class JumpLink(Link):
         with contextlib.suppress(OSError, EOFError):
             super().release()
 
-    def _limit_waits(self, seconds: float) -> None:
+    def _write(self, data: bytes) -> int:
         # All nodes behind the jump host share its link, which must outwait the most patient of them.
-        self._carrier.be_patient(max(self._carrier.patience, seconds))
-        super()._limit_waits(seconds)
+        self._carrier.patience = max(self._carrier.patience, self.patience)
+        return super()._write(data)
 
     def _interrupt(self) -> None:
         if self._carrier.is_busy():  # Closing a channel is a write.

@@ -154,7 +154,7 @@ class _ChannelCommand(Command):
         self._link = link
 
     def send(self, data: bytes, timeout: float) -> None:
-        self._link.be_patient(timeout)
+        self._link.patience = timeout
         try:
             super().send(data, timeout)
         except Unreachable:
@@ -163,7 +163,7 @@ class _ChannelCommand(Command):
             raise
 
     def close(self) -> None:
-        self._link.be_patient(min(self._link.patience, 1))
+        self._link.patience = min(self._link.patience, 1)
         with contextlib.suppress(*LINK_ERRORS):
             self.end.close()
 

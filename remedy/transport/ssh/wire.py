@@ -147,7 +147,7 @@ class Wire(paramiko.ServiceRequestingTransport):
 
     def close(self) -> None:
         if self.is_authenticated() and not self.link.is_busy():
-            self.link.be_patient(0.001)
+            self.link.patience = 0.001
             with contextlib.suppress(*LINK_ERRORS):
                 # Without this, sshd logs a broken connection. 11 is "by application".
                 self._tell(common.cMSG_DISCONNECT, 11, "", "")
