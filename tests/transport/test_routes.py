@@ -105,6 +105,13 @@ def test_each_dead_end_says_why(lab, node, visit):
     assert "hung up before the login" in errors["26"]
 
 
+def test_a_server_that_never_answers_the_command_is_given_up(lab, node, visit):
+    # The command is the first long packet that the node gets.
+    node.run("iptables -A INPUT -p tcp --dport 22 -m length --length 1400: -j DROP")
+    assert "the connection was lost" in visit(["node1"], timeout=1)["node1"]["error"]
+    assert logins(node) == 1
+
+
 def test_a_hardened_server(node, visit):
     node.configure_sshd(
         "KexAlgorithms curve25519-sha256\nCiphers aes256-ctr\nMACs hmac-sha2-512-etm@openssh.com"

@@ -30,7 +30,7 @@ class Authentication(paramiko.MissingHostKeyPolicy):
         self._route = route
         self._trust = trust
         self._keyring = keyring
-        self._keys, self._faults = keyring.for_route(route, host.private_key if host else None)
+        self._untried, self._faults = keyring.for_route(route, host.private_key if host else None)
         self._password = host.password if host else None
         # Only a jump host's password is asked for. For nodes there is -k, which asks once for all.
         self._has_password = bool(self._password if host else keyring.ask_secret)
@@ -40,9 +40,9 @@ class Authentication(paramiko.MissingHostKeyPolicy):
         self._tried: list[str] = []
         self._questions = 0
         # The key that opened a node with the same user and keys goes first, and without asking.
-        self._alike = (route.user, host is None, *(key.public for key in self._keys))
+        self._alike = (route.user, host is None, *(key.public for key in self._untried))
         self._proven = keyring.accepted.get(self._alike)
-        self._keys.sort(key=lambda key: key.public != self._proven)
+        self._untried.sort(key=lambda key: key.public != self._proven)
 
     def missing_host_key(self, client: paramiko.SSHClient, hostname: str, key: paramiko.PKey) -> None:
         """paramiko is given no known_hosts, so every key comes here. fabric's policy accepts them all."""
@@ -51,9 +51,9 @@ class Authentication(paramiko.MissingHostKeyPolicy):
     def authenticate(self, transport: Wire) -> None:
         transport.ensure_session()
         try:
-            if not (self._keys and self._methods[:1] == ["publickey"]):
+            if not (self._untried and self._methods[:1] == ["publickey"]):
                 transport.auth_none(self._route.user)  # to learn which methods the server takes
-            for _ in range(len(self._keys) + _MOST_QUESTIONS):
+            for _ in range(len(self._untried) + _MOST_QUESTIONS):
                 if transport.answers.authenticated or not self._try_next(transport):
                     break
         except EOFError:
@@ -71,8 +71,8 @@ class Authentication(paramiko.MissingHostKeyPolicy):
         has_password = self._has_password and not self._password_sent
         has_answers = has_password or (wire.answers.partly_in and self._keyring.ask_secret)
         for method in filter(wire.answers.offered.__contains__, self._methods):
-            if method == "publickey" and self._keys:
-                self._try_key(wire, self._keys.pop(0))
+            if method == "publickey" and self._untried:
+                self._try_key(wire, self._untried.pop(0))
             elif self._key_has_changed:  # Like ssh, give no secret to a server that may be another.
                 continue
             elif method == "password" and has_password:
@@ -96,7 +96,7 @@ class Authentication(paramiko.MissingHostKeyPolicy):
         if wire.answers.authenticated:
             self._keyring.accepted[self._alike] = key.public
         elif "publickey" not in wire.answers.offered and not wire.answers.partly_in:
-            self._keys.insert(0, key)  # The server may want it after the password.
+            self._untried.insert(0, key)  # The server may want it after the password.
 
     def _give_password(self) -> str:
         # It is sent once only: every wrong try counts towards locking the account.

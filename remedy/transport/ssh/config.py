@@ -116,7 +116,7 @@ class SshConfig:
     def route(self, alias: str, args: tuple[str, ...]) -> Route:
         with self._lock:
             if args not in self._distinctions:
-                settings = _settings_among(alias, args)
+                settings = _values_of("-o", alias, args)
                 options, files = _ask_ssh(alias, args)
                 self._distinctions[args] = _Distinctions(files, settings)
                 self._answers[args, self._distinctions[args].kind_of(alias)] = options
@@ -136,18 +136,12 @@ class SshConfig:
         hop = _JUMP.fullmatch(last)
         if not hop:
             raise InputError(f"ProxyJump of {route.alias} is not [user@]host[:port]: {last}")
-        args = _config_file_args(route.args)
+        files = _values_of("-F", route.alias, route.args)
+        args = ("-F", files[-1]) if files else tuple[str, ...]()
         for flag, value in (("-l", hop["user"]), ("-p", hop["port"]), ("-J", earlier)):
             if value:
                 args += (flag, value)
         return self.route(hop["v6"] or hop["host"], args)
-
-
-def _config_file_args(args: tuple[str, ...]) -> tuple[str, ...]:
-    for index, arg in reversed(list(enumerate(args))):
-        if arg.startswith("-F"):
-            return args[index : index + (2 if arg == "-F" else 1)]
-    return ()
 
 
 def _ask_ssh(alias: str, args: tuple[str, ...]) -> tuple[Options, list[str]]:
@@ -164,9 +158,8 @@ def _ask_ssh(alias: str, args: tuple[str, ...]) -> tuple[Options, list[str]]:
     except FileNotFoundError:
         raise InputError("no ssh command to read ~/.ssh/config with; install OpenSSH's client") from None
     except (OSError, subprocess.TimeoutExpired) as error:
-        raise InputError(
-            f"'ssh -G {alias}' gave no answer: {getattr(error, 'strerror', 'timeout')}"
-        ) from None
+        cause = getattr(error, "strerror", "timeout")
+        raise InputError(f"'ssh -G {alias}' gave no answer: {cause}") from None
     options: dict[str, list[str]] = {}
     for line in done.stdout.splitlines():
         name, _, value = line.partition(" ")
@@ -182,15 +175,15 @@ def _ask_ssh(alias: str, args: tuple[str, ...]) -> tuple[Options, list[str]]:
     return options, _FILE_READ.findall(done.stderr)
 
 
-def _settings_among(alias: str, args: tuple[str, ...]) -> list[str]:
-    """The values of `-o`. Refuses a stray word, which ssh would take for the host to go to."""
+def _values_of(wanted: str, alias: str, args: tuple[str, ...]) -> list[str]:
+    """Refuses a stray word, which ssh would take for the host to go to."""
     try:
         flags, stray = getopt.getopt(list(args), _SSH_FLAGS)
     except getopt.GetoptError as error:
         raise InputError(f"in the ssh arguments of {alias}: {error}") from None
     if stray:
         raise InputError(f"in the ssh arguments of {alias}: '{stray[0]}' is not an option; check the quotes")
-    return [value for flag, value in flags if flag == "-o"]
+    return [value for flag, value in flags if flag == wanted]
 
 
 class _Distinctions:

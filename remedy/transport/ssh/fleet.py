@@ -13,7 +13,7 @@ from msgspec import Struct, field
 from remedy.common.errors import InputError
 from remedy.transport.settings import ConnectionOptions, HostSettings, UnknownKey
 from remedy.transport.ssh.config import Route, SshConfig
-from remedy.transport.ssh.links import CommandLink, Link, TcpLink
+from remedy.transport.ssh.links import CommandLink, TcpLink
 from remedy.transport.ssh.trust import Trust, UnknownHostKey
 from remedy.transport.stream import Dropped, Unreachable
 
@@ -99,7 +99,7 @@ class SshFleet:
                 servers.setdefault(tuple(way), host)
         hosts = list(servers.values())
         # One round, and one more for each level of unknown jump hosts: no login goes through one unconfirmed.
-        while unknown := self._unknown_keys(hosts):
+        while hosts and (unknown := self._unknown_keys(hosts)):
             hosts = [host for host, found in unknown if found.route != self._path(host)[-1]]
             keys: dict[tuple[str, str], UnknownKey] = {}
             for host, found in unknown:
@@ -114,24 +114,20 @@ class SshFleet:
                 jump.failure = None
 
     def _unknown_keys(self, hosts: Sequence[HostSettings]) -> list[tuple[HostSettings, UnknownHostKey]]:
-        if not hosts:
-            return []
         from concurrent.futures import ThreadPoolExecutor
 
         pool = ThreadPoolExecutor(_KEY_FETCHES)
         try:
-            return [
-                (host, key) for host, key in zip(hosts, pool.map(self._fetch_key, hosts), strict=True) if key
-            ]
+            return list(filter(None, pool.map(self._fetch_key, hosts)))
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
 
-    def _fetch_key(self, host: HostSettings) -> UnknownHostKey | None:
+    def _fetch_key(self, host: HostSettings) -> tuple[HostSettings, UnknownHostKey] | None:
         try:
             self._early[host.name] = self._connect(self._path(host), host)
         except Unreachable as error:
             if isinstance(error, UnknownHostKey) and error.would_ask:
-                return error
+                return host, error
             self._early[host.name] = error
         return None
 
@@ -144,7 +140,9 @@ class SshFleet:
             algorithms = self._trust.algorithms(route)
             try:
                 with gate:
-                    way, keyring = self._way(path, host), self.keyring()
+                    direct = CommandLink if route.get("proxycommand") else TcpLink
+                    way = self._jump_session(path[:-1], host) if path[1:] else direct(route, host.timeout)
+                    keyring = self.keyring()
                     from remedy.transport.ssh.auth import Authentication
                     from remedy.transport.ssh.session import Session
 
@@ -160,12 +158,6 @@ class SshFleet:
                 # A refused key leads to a search of all hashed lines, which may find a better kind on record.
                 if self._trust.algorithms(route) == algorithms:
                     raise
-
-    def _way(self, path: list[Route], host: HostSettings) -> Link | Session:
-        route = path[-1]
-        if len(path) > 1:
-            return self._jump_session(path[:-1], host)
-        return (CommandLink if route.get("proxycommand") else TcpLink)(route, host.timeout)
 
     def _jump_session(self, path: list[Route], host: HostSettings) -> Session:
         jump = self._jumps.setdefault(path[-1], _Jump())

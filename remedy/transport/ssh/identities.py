@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import base64
-import contextlib
 import io
 import os
 import socket
 import threading
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import paramiko
@@ -58,9 +57,9 @@ class Keyring:
         self.ask_secret = partial(_ask_alone, ask_secret, threading.Lock()) if ask_secret else None
         self.accepted: dict[tuple[object, ...], bytes] = {}  # for each kind of login, the key that opened one
         self._lock = threading.Lock()
-        self._files: dict[str, _KeyFile | None] = {}
-        self._certificates: dict[str, bytes | None] = {}
-        self._agents: dict[str, list[Identity]] = {}
+        self._file = cache(lambda path: _KeyFile(path, self.ask_secret) if os.path.exists(path) else None)
+        self._certificate = cache(_public_file)
+        self._agent = cache(self._list_agent)
         self._sockets: list[socket.socket] = []
 
     def for_route(self, route: Route, private_key: str | None) -> tuple[list[Identity], list[str]]:
@@ -97,34 +96,25 @@ class Keyring:
         fields = file.public[4 + int.from_bytes(file.public[:4]) :]
         identities = []
         for path in (*certificates, f"{file.path}-cert.pub"):
-            if path not in self._certificates:
-                self._certificates[path] = _public_file(path)
-            certificate = self._certificates[path]
+            certificate = self._certificate(path)
             if certificate and _after_nonce(certificate).startswith(fields):
                 identities.append(Identity(path, certificate, own.sign, quiet=own.quiet))
         return [*identities, own]
 
-    def _file(self, path: str) -> _KeyFile | None:
-        if path not in self._files:
-            self._files[path] = _KeyFile(path, self.ask_secret) if os.path.exists(path) else None
-        return self._files[path]
-
     def _agent_of(self, route: Route) -> list[Identity]:
         path = route.options.get("identityagent", ["SSH_AUTH_SOCK"])[0]
         path = os.environ.get(path, "") if path == "SSH_AUTH_SOCK" else route.path(path)
-        if path not in self._agents:
-            self._agents[path] = []
-            if path not in ("", "none"):
-                with contextlib.suppress(*LINK_ERRORS, ValueError):  # A stale SSH_AUTH_SOCK is no error.
-                    self._agents[path] = self._list_agent(path)
-        return self._agents[path]
+        return self._agent(path) if path not in ("", "none") else []
 
     def _list_agent(self, path: str) -> list[Identity]:
         connection = socket.socket(socket.AF_UNIX)
         self._sockets.append(connection)
         connection.settimeout(_AGENT_LIST_TIMEOUT)
-        connection.connect(path)
-        keys = agent_keys(connection)
+        try:
+            connection.connect(path)
+            keys = agent_keys(connection)
+        except (*LINK_ERRORS, ValueError):  # A stale SSH_AUTH_SOCK is no error.
+            return []
         connection.settimeout(_AGENT_SIGN_TIMEOUT)
         turn = threading.Lock()  # Threads that share the socket would get each other's signatures.
 

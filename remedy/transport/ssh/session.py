@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import math
+import re
 import shlex
 import time
 from collections.abc import Sequence
@@ -21,6 +22,7 @@ from remedy.transport.ssh.links import JumpLink, Link
 from remedy.transport.ssh.wire import ANSWER_TIMEOUTS, LINK_ERRORS, Wire
 from remedy.transport.stream import CannotStart, Command, Dropped, Unreachable, last_words
 
+_DROPPED = re.compile("_exchange_identification|closed by|reset by")  # in the words of ssh and nc
 _LOST = "the connection was lost; check the node and the network"
 
 
@@ -56,22 +58,24 @@ class Session:
         self._connection = connection = _Connection("node", route.user, route.port, _fabric_config())
         connection.host = route.hostname  # Above, fabric would read a user or a port into it.
 
+        jump = way if isinstance(way, Session) else None
+
         def make_wire(end: Any, **_: object) -> Wire:
-            self._wire = Wire(
-                way._carry(end, timeout) if isinstance(way, Session) else way, route, host_keys, timeout
-            )
+            if jump:
+                jump._behind.append(end := JumpLink(end, jump._wire.link, timeout))
+            self._wire: Wire = Wire(end, route, host_keys, timeout)
             return self._wire
 
         connection.connect_kwargs = {"sock": way, "transport_factory": make_wire, "auth_strategy": proofs}
         connection.client.set_missing_host_key_policy(proofs)
-        if isinstance(way, Session):
-            connection.gateway = way._connection
-            way._wire.channel_timeout = timeout
+        if jump:
+            connection.gateway = jump._connection
+            jump._wire.channel_timeout = timeout
         try:
             connection.open()
         except Exception as error:
-            if isinstance(way, Session) and not connection.client.get_transport():
-                raise way._dead_end(error, route) from None
+            if jump and not connection.client.get_transport():
+                raise jump._dead_end(error, route) from None
             self._wire.close()
             raise error if isinstance(error, Unreachable) else self._explain(error) from None
 
@@ -106,10 +110,6 @@ class Session:
     def close(self) -> None:
         self._connection.close()
 
-    def _carry(self, channel: paramiko.Channel, timeout: float) -> Link:
-        self._behind.append(link := JumpLink(channel, self._wire.link, timeout))
-        return link
-
     def _dead_end(self, error: Exception, route: Route) -> Unreachable:
         jump = f"the jump host {self._route.alias}"
         if not self.alive:
@@ -119,30 +119,24 @@ class Session:
         return Unreachable(f"{jump} cannot reach {route}; check that the node is up, and its address")
 
     def _explain(self, error: Exception) -> Unreachable:
-        wire, route = self._wire, self._route
+        wire, route, greeted = self._wire, self._route, self._wire.remote_version
         if isinstance(error, TimeoutError):
-            stage = (
-                "went silent during the login" if wire.remote_version else "does not answer as an SSH server"
-            )
-            return Unreachable(f"{route} {stage}; check the node and the port, or raise --timeout")
+            how = "went silent during the login" if greeted else "does not answer as an SSH server"
+            return Unreachable(f"{route} {how}; check the node and the port, or raise --timeout")
         if isinstance(error, paramiko.ssh_exception.IncompatiblePeer):
             return Unreachable(
                 f"cannot agree with {route}: {last_words(str(error))}; allow a current one in sshd"
             )
         if "can't start new thread" in str(error):
             return Unreachable(f"cannot connect to {route}: {error}; raise the limit with ulimit -u")
-        if wire.remote_version:
+        if greeted:
             cause = last_words(wire.farewell or str(error)) or "it hung up"
             return Unreachable(f"the login to {route} broke off ({cause}); see sshd's log there")
         if wire.is_alive():
             wire.join(1)  # Its last act is to read what a ProxyCommand said.
         if complaint := wire.link.complaint():
-            dropped = any(
-                words in complaint for words in ("_exchange_identification", "closed by", "reset by")
-            )
-            return (Dropped if dropped else Unreachable)(
-                f"the ProxyCommand ended ({complaint}); try it by hand"
-            )
+            kind = Dropped if _DROPPED.search(complaint) else Unreachable
+            return kind(f"the ProxyCommand ended ({complaint}); try it by hand")
         return Dropped(f"{route} hung up before the login; check the port, and sshd's MaxStartups and log")
 
 

@@ -112,7 +112,7 @@ class Wire(paramiko.ServiceRequestingTransport):
         self.local_version = "SSH-2.0-remedy"
         self.auth_timeout = self.channel_timeout = timeout * ANSWER_TIMEOUTS
         self._patience = timeout
-        self._host_keys = tuple(host_keys)
+        self._key_algorithms = tuple(host_keys)
         options = self.get_security_options()
         options.kex = _choose(_FIRST_KEX, (*options.kex, *_KEX), route.get("kexalgorithms"))
         options.ciphers = _choose(_FIRST_CIPHERS, options.ciphers, route.get("ciphers"))
@@ -122,7 +122,7 @@ class Wire(paramiko.ServiceRequestingTransport):
     @property
     def preferred_keys(self) -> tuple[str, ...]:
         """paramiko's own would add the certificate of each, after all plain keys."""
-        return self._host_keys
+        return self._key_algorithms
 
     def start_client(self, event: threading.Event | None = None, timeout: float | None = None) -> None:
         super().start_client(done := threading.Event())
