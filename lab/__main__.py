@@ -16,6 +16,7 @@ from lab.machine import LabError
 from lab.node import CONFINED, ENVIRONMENT, in_node
 from lab.pythons import python
 from lab.staying import pids_of, start_staying
+from lab.systems import SYSTEMS, system_named
 
 COMMAND_LAST = {"allow_interspersed_args": False}
 
@@ -29,8 +30,8 @@ def main() -> None:
 def prepare() -> None:
     """Fetch all that the tests need: the nodes' image, Python 3.6, the peers and PyTorch."""
     with ThreadPoolExecutor() as pool:
-        jobs = [pool.submit(fetch) for fetch in (base_image, peers.environment, pytorch)]
-        for job in (*jobs, pool.submit(python, "3.6")):
+        jobs = [pool.submit(fetch) for fetch in (peers.environment, pytorch)]
+        for job in (*jobs, pool.submit(base_image, system_named()), pool.submit(python, "3.6")):
             job.result()
 
 
@@ -40,11 +41,12 @@ def prepare() -> None:
 @click.option("--ascend", "broken", is_flag=True, help="Broken Ascend nodes, in the group 'ascend'.")
 @click.option("--docker", is_flag=True, help="Start a Docker engine on each node.")
 @click.option("--systemd", is_flag=True, help="Boot systemd.")
-def up(name: str, count: int, broken: bool, docker: bool, systemd: bool) -> None:
+@click.option("--system", type=click.Choice(list(SYSTEMS)), help="What the nodes run (debian-12).")
+def up(name: str, count: int, broken: bool, docker: bool, systemd: bool, system: str | None) -> None:
     """Start node1 to nodeCOUNT."""
 
     def furnish(lab: Lab) -> None:
-        for node in lab.start(count, systemd=systemd):
+        for node in lab.start(count, systemd=systemd, system=system):
             if docker:
                 node.start_docker()
         if broken:

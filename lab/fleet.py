@@ -15,6 +15,7 @@ from lab import cgroups
 from lab.image import base_image
 from lab.machine import LABS, PYTHON36_HOME, TIMEOUT, Command, LabError, Supervisor, argv_of, capture, locked
 from lab.node import LabNode
+from lab.systems import system_named
 
 MAX_NODES = 64
 # All namespaces share one neighbour table, which drops packets past 1,024 learnt entries.
@@ -96,21 +97,30 @@ class Lab:
         self.down()
 
     def start(
-        self, count: int = 1, systemd: bool = False, shares: Iterable[Path] = (), packages: Iterable[str] = ()
+        self,
+        count: int = 1,
+        systemd: bool = False,
+        shares: Iterable[Path] = (),
+        packages: Iterable[str] = (),
+        system: str | None = None,
     ) -> list[LabNode]:
         """Add fresh nodes. Each directory in `shares` shows in them at the same path, read-only.
 
-        Further Debian `packages` cost an image of their own, built on first use.
+        Further Debian `packages` cost an image of their own, built on first use. `system` is a name in
+        `lab.systems.SYSTEMS`; without one it is $REMEDY_LAB_SYSTEM, or Debian 12.
         """
         first = len(self.nodes) + 1
         if not 0 < count <= MAX_NODES - len(self.nodes):
             raise LabError(f"a lab has 1 to {MAX_NODES} nodes")
         shared = [*map(Path.resolve, shares), *filter(Path.exists, [PYTHON36_HOME])]
-        image = base_image(*packages)
-        fresh = [LabNode(number, self.directory, image) for number in range(first, first + count)]
+        kind = system_named(system)
+        image = base_image(kind, *packages)
+        fresh = [kind.node(number, self.directory, image) for number in range(first, first + count)]
         self.nodes += fresh
         with ThreadPoolExecutor(8) as pool:
             list(pool.map(lambda node: node.boot(self.pid, shared, systemd), fresh))
+            if kind.booted:
+                list(pool.map(kind.booted, fresh))
         host_key = (self.directory / "ssh_host_ed25519_key.pub").read_text().strip()
         for node in fresh:
             _append(self.inventory, f"{node.name} ansible_host={node.address} ansible_user=ops")

@@ -1,4 +1,4 @@
-"""The root file system that every node starts from: a small Debian, built once and cached.
+"""The root file system that a node starts from: a small Debian, built once and cached.
 
 Its packages are installed in the image alone, so the machine gains no service and no firewall rule,
 and nothing that the machine has installed shows in a node.
@@ -13,38 +13,31 @@ from functools import cache
 from pathlib import Path
 
 from lab.machine import CACHE, SCRIPTS, LabError, locked
+from lab.systems import System
 
-SUITE = "bookworm"
 KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
-PACKAGES = (
-    *("openssh-server", "sudo", "iproute2", "netbase", "procps", "curl", "iputils-ping", "ethtool"),
-    *("python3", "python3-venv", "zsh", "acl", "attr"),
-    *("iptables", "nftables", "ipset", "ufw", "firewalld", "dbus"),
-    *("docker.io", "docker-compose", "busybox-static"),
-    *("systemd", "systemd-sysv"),
-    "tcsh",
-)
 
 
 @cache
-def base_image(*extra_packages: str) -> Path:
+def base_image(system: System, *extra_packages: str) -> Path:
     """The image for today's recipe, built if it is not there yet."""
-    customize = SCRIPTS / "image.sh"
-    packages = (*PACKAGES, *sorted(extra_packages))
-    recipe = " ".join((SUITE, *packages)).encode() + customize.read_bytes()
+    scripts = [SCRIPTS / name for name in ("image.sh", system.dressing) if name]
+    packages = (*system.packages, *sorted(extra_packages))
+    words = filter(None, (system.suite, system.architecture, *packages))
+    recipe = " ".join(words).encode() + b"".join(map(Path.read_bytes, scripts))
     image = CACHE / f"image-{hashlib.sha256(recipe).hexdigest()[:12]}"
     if not image.exists():
-        with locked(CACHE / "image.lock"):
+        with locked(image.with_suffix(".lock")):
             if not image.exists():
-                _build(image, packages, customize)
+                _build(image, system, packages, scripts)
     return image
 
 
-def _build(image: Path, packages: tuple[str, ...], customize: Path) -> None:
+def _build(image: Path, system: System, packages: tuple[str, ...], scripts: list[Path]) -> None:
     if not shutil.which("mmdebstrap"):
         raise LabError("mmdebstrap is not installed: run ./check or ./demo, which set the machine up")
-    print("Building the nodes' Debian image (once, a minute or two)...", file=sys.stderr)
-    partial = CACHE / "image.partial"
+    print(f"Building the image of {system.name} (once, a minute or two)...", file=sys.stderr)
+    partial = image.with_suffix(".partial")
     shutil.rmtree(partial, ignore_errors=True)
     mirror = os.environ.get("REMEDY_LAB_MIRROR", "http://deb.debian.org/debian")
     # Its own mount namespace keeps /dev and /proc from staying mounted in an interrupted build.
@@ -56,8 +49,9 @@ def _build(image: Path, packages: tuple[str, ...], customize: Path) -> None:
             "--dpkgopt=path-exclude=/usr/share/man/*",
             "--dpkgopt=path-exclude=/usr/share/locale/*",
             '--aptopt=Acquire::Retries "3"',
-            f'--customize-hook=chroot "$1" bash -es <"{customize}"',
-            *(SUITE, str(partial), f"deb [signed-by={KEYRING}] {mirror} {SUITE} main"),
+            *([f"--architectures={system.architecture}"] if system.architecture else []),
+            *(f'--customize-hook=chroot "$1" bash -es <"{script}"' for script in scripts),
+            *(system.suite, str(partial), f"deb [signed-by={KEYRING}] {mirror} {system.suite} main"),
         ],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
@@ -67,5 +61,5 @@ def _build(image: Path, packages: tuple[str, ...], customize: Path) -> None:
         umask=0o022,
     )
     if build.returncode:
-        raise LabError(f"the nodes' image could not be built:\n{build.stdout[-3000:]}")
+        raise LabError(f"the image of {system.name} could not be built:\n{build.stdout[-3000:]}")
     partial.rename(image)

@@ -1,0 +1,50 @@
+"""The systems that a node can run. `tests/systems` runs the fixes and the shipped playbooks on each."""
+
+import os
+from collections.abc import Callable
+
+from msgspec import Struct
+
+from lab.machine import LabError
+from lab.node import LabNode
+
+PACKAGES = (
+    *("openssh-server", "sudo", "iproute2", "netbase", "procps", "curl", "iputils-ping", "ethtool"),
+    *("python3", "python3-venv", "zsh", "acl", "attr"),
+    *("iptables", "nftables", "ipset", "ufw", "firewalld", "dbus"),
+    *("docker.io", "docker-compose", "busybox-static"),
+    *("systemd", "systemd-sysv"),
+    "tcsh",
+)
+
+
+class System(Struct, frozen=True):
+    name: str
+    suite: str = "bookworm"
+    packages: tuple[str, ...] = PACKAGES
+    architecture: str | None = None
+    """Debian's name for it, where it is not the machine's."""
+    dressing: str | None = None
+    """A script in lab/scripts that runs once in the image, after image.sh."""
+    node: type[LabNode] = LabNode
+    booted: Callable[[LabNode], object] | None = None
+    """What is done to each node once it is up."""
+    lacks: tuple[str, ...] = ()
+    """What its nodes cannot run, of docker, firewall and sudo. `tests/systems` leaves those cases out."""
+
+
+SYSTEMS = {
+    system.name: system
+    for system in (
+        System("debian-12"),
+        System("debian-11", "bullseye"),
+        System("debian-13", "trixie", (*PACKAGES, "docker-cli", "podman", "sudo-rs")),
+    )
+}
+
+
+def system_named(name: str | None = None) -> System:
+    name = name or os.environ.get("REMEDY_LAB_SYSTEM") or "debian-12"
+    if name not in SYSTEMS:
+        raise LabError(f"the lab has no system {name!r}: it has {', '.join(SYSTEMS)}")
+    return SYSTEMS[name]
