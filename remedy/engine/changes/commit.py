@@ -54,6 +54,8 @@ def commit(host: Host, proposals: Sequence[Proposal], before_writing: Callable[[
                 task.disruptive |= hold.until_disrupt
         else:
             due[each] = each.change
+            if not each.entry.kind:
+                host.approval.pass_action()
     return _write(host, due, before_writing) if host.writes and due else list(due)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -104,8 +105,9 @@ class CohortPlay:
         return self.scheduler.once((self, name, reader), read)[name]
 
     def _read_ahead(self, reader: Reader, names: Sequence[str]) -> None:
-        for name in names:
-            self._readers.submit(self._read_once, name, reader)
+        with contextlib.suppress(RuntimeError):  # the pool is closed: a variable has kept this play's facts
+            for name in names:
+                self._readers.submit(self._read_once, name, reader)
 
 
 class Peers(Struct, frozen=True):

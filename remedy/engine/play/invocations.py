@@ -158,7 +158,6 @@ def _act(invocation: Invocation, action: Action, batch: Batch, outcome: Outcome)
         return
     if not done:
         raise TaskError(proposal.message)
-    host.approval.pass_action()
     if not host.writes:
         batch.notified.update(task.notify)
         outcome.not_run = True

@@ -17,6 +17,7 @@ from remedy.engine.play.prefetch import Prefetch
 from remedy.engine.play.rendering import Item, loop_values
 from remedy.engine.play.tasks import TaskRunner
 from remedy.engine.results import Failed, Stopped
+from remedy.engine.variables.hostvars import for_any_reader
 from remedy.engine.variables.kept import LEFT_OUT, UNKNOWN
 from remedy.facts.lazy import FACT_SETTINGS
 from remedy.facts.parts import Reader
@@ -167,7 +168,8 @@ class StepRunner:
             failure = raised
             planned = host.kept.set_at(position).get(task.register or "")
             if task.register and isinstance(planned, dict) and not elsewhere:
-                host.kept.set(task.register, planned | failure.registered(), position)
+                result = for_any_reader(planned | failure.registered(), task.origin)
+                host.kept.set(task.register, result, position)
         ignored = False
         with contextlib.suppress(InputError, Undetermined):
             ignored = flag(scope, task.ignore_errors, task.origin)

@@ -27,6 +27,7 @@ from remedy.engine.play.handlers import Handlers
 from remedy.engine.play.invocations import Outcome, Planning, invoke
 from remedy.engine.play.rendering import Item, environment_of, loop_values
 from remedy.engine.results import Failed, TaskReport
+from remedy.engine.variables.hostvars import for_any_reader
 from remedy.engine.variables.kept import LEFT_OUT, UNKNOWN
 from remedy.engine.variables.secrets import NamesRead, without_secrets
 from remedy.node.view import View
@@ -103,7 +104,7 @@ class TaskRunner(Struct, frozen=True):
 
         def keep(variables: Mapping[str, object]) -> None:
             for name, value in variables.items():
-                self.host.kept.set(name, value, position)
+                self.host.kept.set(name, for_any_reader(value, task.origin), position)
                 self.host.secrets.learn_kept(name, value, report.no_log)
 
         results: list[dict[str, object]] = []

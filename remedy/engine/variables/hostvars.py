@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from weakref import WeakValueDictionary
 
-from remedy.common.errors import LeftOut, TaskError
+from remedy.common.errors import LeftOut, Origin, TaskError
 from remedy.common.masking import is_secret_name
+from remedy.common.source import Text, items_at, origin_of, table_at
 from remedy.engine.fleet.cohorts import FINISHED, Position
 from remedy.engine.host import Host
 from remedy.engine.variables.layers import Computed, PlayVariables
@@ -47,6 +49,21 @@ class HostVars(Computed[Scope]):
         if known := self.host(peer).secrets.values:
             secrets.values.update(leaf for leaf in leaves(value) if leaf in known)
         return value
+
+
+def for_any_reader(value: object, origin: Origin) -> object:
+    """`value` as it may be kept: `hostvars` in it is one reader's, so the next one must look it up anew."""
+    if isinstance(value, HostVars):
+        return Text("{{ hostvars }}", origin)
+    if isinstance(value, Scope) and "inventory_hostname" in value:
+        return Text("{{ hostvars[" + json.dumps(value["inventory_hostname"]) + "] }}", origin)
+    if isinstance(value, dict):
+        table = {name: for_any_reader(part, origin) for name, part in value.items()}
+        return table_at(origin, table) if any(map(origin_of, table.values())) else value
+    if isinstance(value, list):
+        items = [for_any_reader(part, origin) for part in value]
+        return items_at(origin, items) if any(map(origin_of, items)) else value
+    return value
 
 
 class _InventoryOfPeer(Computed[object]):
