@@ -117,7 +117,9 @@ class LabNode:
 
     def start_docker(self, python: bool = False) -> None:
         """A real Docker engine with the image train:1 (busybox), and train-py:1 (also bash and python3)."""
-        script = (SCRIPTS / "cgroups.sh").read_text() + (SCRIPTS / "docker.sh").read_text()
+        script = "".join(
+            (SCRIPTS / f"{name}.sh").read_text() for name in ("cgroups", "docker", "docker_images")
+        )
         start = ["bash", "-c", script, "docker.sh", "python" if python else ""]
         if self.run("test -e /sys/fs/cgroup/cgroup.controllers", check=False).returncode:
             start = ["unshare", "--cgroup", *start]
