@@ -47,6 +47,9 @@ class Fleet(Protocol):
     def takes_part(self, host: str) -> bool:
         """Whether the play runs on the host, which then reports its own faults."""
 
+    def runs_this_task(self, host: str) -> bool:
+        """Whether the host is sure to report on this task too. For a fleet-wide task, inside `once`."""
+
     def members(self, group: str) -> Sequence[str]:
         """The hosts of a group or pattern, in inventory order. TaskError where there is none."""
 

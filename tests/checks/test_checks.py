@@ -48,9 +48,39 @@ def test_check_same_names_the_odd_nodes_and_never_agrees_on_unknowns(lab, remedy
             - {command: date, register: unrun}
             - check_same: {group: nodes, value: "{{ unrun.stdout }}"}
     """
-    _, registered, _, unknown = outcomes(remedy("audit", playbook))
+    _, registered, _, unknown = outcomes(remedy("audit", playbook), "node3")
     assert registered[1].startswith("node3 has odd, where node[1-2] have ")
     assert unknown[0] == "undetermined"
+
+
+def test_check_same_blames_the_odd_node_alone_and_never_passes_without_it(lab, remedy, tmp_path):
+    lab.start(3)
+    (tmp_path / "inner.yml").write_text('- check_same: {group: nodes, value: "{{ odd }}"}\n')
+    playbook = """
+        - hosts: nodes
+          vars:
+            odd: "{{ inventory_hostname == 'node3' }}"
+            conf: "a=1\\nb={{ 3 if odd else 2 }}\\nc=1\\n"
+          tasks:
+            - {check_same: {group: nodes, value: "{{ conf }}"}, register: same}
+            - {debug: {msg: "{{ same.odd | join }}"}}
+            - {check_same: {group: nodes, value: "{{ item }}{{ odd }}"}, when: item, loop: [0, 1]}
+            - {check_same: {group: nodes, value: "{{ none if odd else 1 }}"}}
+            - {check_same: {group: nodes, value: "{{ odd }}"}, when: not odd, tags: without}
+            - {check_same: {group: nodes, value: "{{ odd }}"}, run_once: true, tags: without}
+            - {include_tasks: {file: inner.yml, apply: {tags: without}}, when: not odd, tags: without}
+    """
+    result = remedy("audit", playbook, "--skip-tags", "without")
+    assert [result.host(f"node{n}")["status"] for n in (1, 2, 3)] == ["ok", "ok", "drifted"], result
+    assert outcomes(result, "node3") == [
+        ("failed", "node3 (+) differs from node[1-2] (-):\n  - b=2\n  + b=3"),
+        ("ok", "node3"),
+        ("failed", "1: node3 has 1True, where node[1-2] have 1False"),
+        ("failed", "node3 could not be checked: the value is null"),
+    ]
+    assert outcomes(result)[1] == ("ok", "node3")
+    result = remedy("audit", playbook, "--tags", "without")
+    assert outcomes(result) == [("failed", "node3 has true, where node[1-2] have false")] * 3
 
 
 def test_check_command_has_the_environment_of_ssh_and_a_failure_is_diagnosed(lab, node, remedy):

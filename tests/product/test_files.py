@@ -60,7 +60,8 @@ def test_a_real_run_in_every_form(lab, remedy, tmp_path):
     assert [metrics["remedy_node_status", node, "unreachable"] for node in ("node1", "node3")] == [0, 1]
     assert metrics["remedy_task_nodes", "Settings", "changed"] == 2
     suites = {suite.name: suite for suite in JUnitXml.fromfile(str(tmp_path / "r.xml"))}
-    assert [case.name for case in suites["node1"] if not case.is_passed] == ["Peers", "Same"]
+    assert [case.name for case in suites["node1"] if not case.is_passed] == ["Peers"]
+    assert "Same" in [case.name for case in suites["node2"] if not case.is_passed]
     assert suites["node3"].errors == 1
 
     assert remedy("rollback", "-l", "node1", *FILES).status == 0

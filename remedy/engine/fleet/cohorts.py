@@ -65,6 +65,9 @@ class Cohort:
         self.gone.add(name)
         self.failed += [name] if failed else []
 
+    def stands_at(self, name: str, step: Position) -> bool:
+        return self._reached.get(name, FINISHED)[:-1] == step
+
     def wait_for(self, name: str, position: Position) -> None:
         with self._lock:
             if self._reached.get(name, FINISHED) >= position:

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from msgspec import Struct, field
 
-from remedy.common.errors import InputError, NodeLost, TaskError
+from remedy.common.errors import InputError, Interruption, NodeLost, TaskError
 from remedy.common.hints import suggestion
 from remedy.common.hostlist import fold
 from remedy.engine.fleet.cohorts import FINISHED, Cohort, Position
@@ -138,6 +138,17 @@ class Peers(Struct, frozen=True):
 
     def takes_part(self, host: str) -> bool:
         return host in self.play.cohort and host not in self.play.cohort.gone
+
+    def runs_this_task(self, host: str) -> bool:
+        entry = self.entry
+        if not entry or entry.run_once or not self.play.cohort.stands_at(host, self.position[:-1]):
+            return False
+        if entry.loop and not isinstance(entry.loop.items, list):  # each host may have other items
+            return False
+        try:
+            return self.variables(host).holds(entry.when)
+        except (InputError, Interruption):
+            return False
 
     def members(self, group: str) -> Sequence[str]:
         inventory = self.play.variables.run.inventory

@@ -5,11 +5,14 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar
 
+from msgspec import Struct
 from pydantic import Field
 
 from remedy.common.errors import TaskError, Undetermined
+from remedy.common.escapes import printable
 from remedy.common.hostlist import fold
 from remedy.common.masking import MASK, is_secret_name, redact
+from remedy.common.variants import differing_lines, first_lines, has_majority, narrowed
 from remedy.facts.survey import survey, trouble_lines
 from remedy.node.outcomes import Planned, Problem, Result
 from remedy.node.view import View
@@ -18,6 +21,16 @@ from remedy.resources.types import Line
 
 VALUES_SHOWN = 8
 LONGEST_SHOWN = 200
+LINES_SHOWN = 12
+
+
+class _Verdict(Struct, frozen=True, kw_only=True):
+    usual: object
+    odd: list[str]
+    odd_values: Mapping[str, str]
+    message: str
+    at_fault: frozenset[str]
+    falls_on_all: bool  # none of those at fault runs the task, and the check must not pass
 
 
 class CheckSame(Resource):
@@ -30,7 +43,8 @@ class CheckSame(Resource):
     ```
 
     Works out `value` on every member of a group, outside `--limit` too, and names the odd ones. A member that
-    is down, or whose value is null, fails the check: nodes that cannot tell do not agree.
+    is down, or whose value is null, fails the check: nodes that cannot tell do not agree. The check fails on
+    those members alone; where none of them runs the task, it fails on the nodes that do.
     """
 
     nature: ClassVar = "fleet"
@@ -45,36 +59,45 @@ class CheckSame(Resource):
         verdict = node.fleet.once((node.fleet.meeting, self.group), lambda: self._compare(node))
         if isinstance(verdict, Undetermined):
             raise type(verdict)(str(verdict))
-        planned, odd_values = verdict
-        yield from planned
-        yield Result(values={"odd_value": [odd_values[node.name]] if node.name in odd_values else []})
+        yield Result(values={"value": verdict.usual, "odd": verdict.odd})
+        if node.name in verdict.at_fault or verdict.falls_on_all:
+            yield Problem(verdict.message)
+        odd_value = verdict.odd_values.get(node.name)
+        yield Result(values={"odd_value": [] if odd_value is None else [odd_value]})
 
-    def _compare(self, node: View) -> tuple[list[Planned], dict[str, str]] | Undetermined:
+    def _compare(self, node: View) -> _Verdict | Undetermined:
         members = node.fleet.members(self.group)
         troubles: dict[str, str] = {}
         try:
             found = survey(node, members, lambda member: (self._value(member), member), troubles)
         except Undetermined as error:
             return error  # kept as the answer, or every node would ask the whole group again
-        values = {name: value for name, (value, _) in found.items()}
         holders: dict[str, list[str]] = {}
-        for name, value in values.items():
+        for name, (value, _) in found.items():
             holders.setdefault(_spelling(value), []).append(name)
-        ranked = sorted(holders.items(), key=lambda entry: -len(entry[1]))
-        has_majority = len(ranked) == 1 or (len(ranked) > 1 and len(ranked[0][1]) > len(ranked[1][1]))
-        odd = [name for _, names in ranked[has_majority:] for name in names]
-        usual = values[ranked[0][1][0]] if has_majority else None
-        # Masked here, since a secret that has been cut short can no longer be told.
-        known = node.secrets(*(member for _, member in found.values())) if odd else ()
-        by_name = any(map(is_secret_name, re.findall(r"\w+", str(self.value))))
-        shown = {value: MASK if by_name else redact(value, known) for value in (holders if odd else ())}
-        lines = (
-            [_differences([(shown[value], names) for value, names in ranked], has_majority)] if odd else []
+        ranked = sorted(holders.values(), key=lambda names: -len(names))
+        values = [found[names[0]][0] for names in ranked]
+        has_usual = has_majority([len(names) for names in ranked])
+        odd = [name for names in ranked[has_usual:] for name in names]
+        lines, odd_values = [], {}
+        if odd:
+            # Masked here, since a secret that has been cut short can no longer be told.
+            known = node.secrets(*(member for _, member in found.values()))
+            by_name = any(map(is_secret_name, re.findall(r"\w+", str(self.value))))
+            is_long = any(len(spelling) > LONGEST_SHOWN for spelling in holders)
+            shown = [MASK if by_name else redact(_spelling(each, in_lines=is_long), known) for each in values]
+            lines += _differences(shown, ranked, has_usual)
+            if has_usual:
+                odd_values = {name: shown[at] for at in range(1, len(ranked)) for name in ranked[at]}
+        at_fault = [*odd, *troubles]
+        return _Verdict(
+            usual=values[0] if has_usual else None,
+            odd=odd,
+            odd_values=odd_values,
+            message="\n".join([*lines, *trouble_lines(troubles, members)]),
+            at_fault=frozenset(at_fault),
+            falls_on_all=bool(at_fault) and not any(map(node.fleet.runs_this_task, at_fault)),
         )
-        lines += trouble_lines(troubles, members)
-        problems = [Problem("\n".join(lines))] * bool(lines)
-        odd_values = {name: shown[_spelling(values[name])] for name in odd if has_majority}
-        return [Result(values={"value": usual, "odd": odd}), *problems], odd_values
 
     def _value(self, member: View) -> object:
         value = member.variables.value(self.value)
@@ -90,37 +113,36 @@ def _read_out(value: object) -> object:
     return [_read_out(each) for each in value] if isinstance(value, list | tuple) else value
 
 
-def _spelling(value: object) -> str:
+def _spelling(value: object, *, in_lines: bool = False) -> str:
     """1500 from a fact and "1500" from an inventory are the same."""
-    return (
-        value
-        if isinstance(value, str)
-        else json.dumps(value, sort_keys=True, ensure_ascii=False, default=str)
-    )
+    if isinstance(value, str):
+        return value
+    return json.dumps(value, sort_keys=True, ensure_ascii=False, default=str, indent=1 if in_lines else None)
 
 
-def _differences(ranked: list[tuple[str, list[str]]], has_majority: bool) -> str:
-    # Long values are shown from just before where they part, or all might look alike.
-    first, last = min(value for value, _ in ranked), max(value for value, _ in ranked)
-    shared = next(
-        (at for at, pair in enumerate(zip(first, last, strict=False)) if pair[0] != pair[1]), len(first)
-    )
-    start = shared - 20 if shared > LONGEST_SHOWN - 20 else 0
+def _differences(values: list[str], holders: list[list[str]], has_usual: bool) -> list[str]:
+    """`values` go with `holders`, the commonest first."""
+    shown = has_usual + VALUES_SHOWN
+    left = [name for names in holders[shown:] for name in names]
+    rest = [f"{fold(left)} differ too"] * bool(left)
+    values, holders = values[:shown], holders[:shown]
+    if any("\n" in value.strip("\n") for value in values):
+        return [*_by_lines(values, holders), *rest]
 
     def said(value: str, names: list[str]) -> str:
-        shown = (
-            "…" * bool(start)
-            + value[start : start + LONGEST_SHOWN]
-            + "…" * (len(value) > start + LONGEST_SHOWN)
-        )
-        plain = shown and shown.isprintable() and shown == shown.strip()
-        return f"{fold(names)} {'has' if len(names) == 1 else 'have'} {shown if plain else repr(shown)}"
+        plain = value and value.isprintable() and value == value.strip()
+        return f"{fold(names)} {'has' if len(names) == 1 else 'have'} {value if plain else repr(value)}"
 
-    odd = ranked[has_majority:]
-    parts = [said(*entry) for entry in odd[:VALUES_SHOWN]]
-    if rest := [name for _, names in odd[VALUES_SHOWN:] for name in names]:
-        parts.append(f"{fold(rest)} differ too")
-    return "; ".join(parts) + (f", where {said(*ranked[0])}" if has_majority else "")
+    parts = list(map(said, narrowed(values, LONGEST_SHOWN), holders))
+    return ["; ".join(parts[has_usual:] + rest) + (f", where {parts[0]}" if has_usual else "")]
+
+
+def _by_lines(values: list[str], holders: list[list[str]]) -> Iterator[str]:
+    for value, names in zip(values[1:], holders[1:], strict=True):
+        yield f"{fold(names)} (+) {'differs' if len(names) == 1 else 'differ'} from {fold(holders[0])} (-):"
+        lines = first_lines(differing_lines(values[0], value), LINES_SHOWN) or ["in what is masked"]
+        cut = narrowed([line[2:] for line in lines], LONGEST_SHOWN)
+        yield from (f"  {line[:2]}{printable(text)}" for line, text in zip(lines, cut, strict=True))
 
 
 RESOURCE = CheckSame
