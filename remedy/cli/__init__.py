@@ -17,6 +17,7 @@ COMMANDS = {
     "history": "List the runs recorded on the nodes.",
     "rollback": "Undo a run.",
     "diagnose": "Find the cause in a failed job's log.",
+    "diff": "Show what differs between the nodes, or since a saved state.",
     "facts": "Show what remedy sees on the nodes.",
     "inventory": "Show the inventory's hosts, groups and variables.",
     "rank-table": "Check an HCCL rank table.",

@@ -91,18 +91,18 @@ def typed(text: Text) -> Text | bool | int | float:
     return text
 
 
-def read_text(path: Path, named_at: Origin | None = None) -> str:
+def read_text(path: Path, named_at: Origin | None = None, most_bytes: int = MAX_FILE_BYTES) -> str:
     """A user's UTF-8 file, without its BOM and with LF line ends."""
     try:
         with path.open("rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
+            data = file.read(most_bytes + 1)
     except OSError as error:
         hint = similar_file([path]) if isinstance(error, FileNotFoundError) else ""
         raise InputError(f"cannot read {path}: {error.strerror}{hint}", named_at) from None
     except ValueError:
         raise InputError(f"cannot read {str(path)!r}: not a file's name", named_at) from None
-    if len(data) > MAX_FILE_BYTES:
-        raise InputError(f"larger than the limit of {MAX_FILE_BYTES >> 20} MiB", Origin(str(path)))
+    if len(data) > most_bytes:
+        raise InputError(f"larger than the limit of {most_bytes >> 20} MiB", Origin(str(path)))
     try:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError as error:

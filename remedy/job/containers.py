@@ -84,10 +84,14 @@ def roster(containers: Sequence[Container], wanted: Sequence[str] | None, *, cre
     return Roster(trainers, hopefuls, [] if wanted is None else absent)
 
 
+def is_orchestrated(container: Container) -> bool:
+    return any(label in container.labels for label in _ORCHESTRATED)
+
+
 def _is_candidate(container: Container) -> bool:
     return (
         container.status == "running"
-        and not any(label in container.labels for label in _ORCHESTRATED)
+        and not is_orchestrated(container)
         and not _WATCHER.search(f"{container.name} {container.original_image}")
     )
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal, Protocol, TypeVar
 
@@ -11,8 +12,8 @@ from msgspec import Struct
 
 from remedy.common.errors import Contradiction
 from remedy.node.changes import Target
-from remedy.node.observations import Deferred, Observations
-from remedy.node.reads import Read
+from remedy.node.observations import Ask, Deferred, Observations
+from remedy.node.reads import Call, Read
 
 T = TypeVar("T")
 
@@ -97,6 +98,10 @@ class View(Struct, eq=False):
         """Targets are observed without variables or peers."""
         nothing: Any = None
         return cls(name, seen, nothing, nothing)
+
+    def through(self, send: Callable[[Ask, Sequence[Call]], list[Any]]) -> View:
+        """The same node with nothing yet known of it. `send` makes each request, by the `Ask` given."""
+        return View(self.name, Observations(partial(send, self._seen.ask)), self.variables, self.fleet)
 
     def announce(self, reads: Iterable[Read[Any]]) -> None:
         """Adds reads to the next request."""

@@ -40,7 +40,11 @@ def check_destinations(paths: Mapping[str, Path], inputs: Sequence[Path]) -> Non
 
 def write_report(kind: str, path: Path, report: RunReport, playbooks: Sequence[str]) -> None:
     """`kind` names the module beside this one whose `render` makes the text."""
-    text: str = import_module(f"{__package__}.{kind}").render(report, playbooks)
+    write_text(kind, path, import_module(f"{__package__}.{kind}").render(report, playbooks))
+
+
+def write_text(kind: str, path: Path, text: str) -> None:
+    """`kind` is the option that named the file."""
     with _writing(kind, path):
         if _is_stream(path):
             with open(path, "a", encoding="utf-8", errors="backslashreplace") as stream:

@@ -33,6 +33,21 @@ _MARKS = {
 _LINE_CLASSES = {"+": "added", "-": "removed", "@": "place", ".": "place"}
 
 
+def page_environment() -> Environment:
+    environment = Environment(
+        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters |= {
+        "count": lambda number, noun: f"{number:,} {noun}{'s' * (number != 1)}",
+        "digest": lambda text: f"sha256-{b64encode(sha256(text.encode()).digest()).decode()}",
+    }
+    return environment
+
+
+def page_style() -> str:
+    return (_FOLDER / "page.css").read_text("utf-8")
+
+
 def render(report: RunReport, playbooks: Sequence[str]) -> str:
     groups = grouping.task_groups(report)
     diffs = [
@@ -45,10 +60,8 @@ def render(report: RunReport, playbooks: Sequence[str]) -> str:
         """For the page's search: the hosts' numbers, folded like names."""
         return fold(numbers[name] for name in hosts).strip("n[]")
 
-    style, script, page = ((_FOLDER / f"page.{kind}").read_text("utf-8") for kind in ("css", "js", "html"))
-    environment = Environment(
-        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
+    script, page = ((_FOLDER / f"page.{kind}").read_text("utf-8") for kind in ("js", "html"))
+    environment = page_environment()
     environment.filters |= {
         "fold": fold,
         "brief": grouping.brief_names,
@@ -56,8 +69,6 @@ def render(report: RunReport, playbooks: Sequence[str]) -> str:
         "hosts_of": grouping.hosts_of,
         "diff_lines": lambda diff: diff_lines(diff, whole=True),
         "line_class": lambda line: _LINE_CLASSES.get(line[:1], ""),
-        "count": lambda number, noun: f"{number:,} {noun}{'s' * (number != 1)}",
-        "digest": lambda text: f"sha256-{b64encode(sha256(text.encode()).digest()).decode()}",
     }
     states = Counter(map(grouping.host_state, report.hosts.values()))
     return environment.from_string(page).render(
@@ -75,6 +86,6 @@ def render(report: RunReport, playbooks: Sequence[str]) -> str:
         ],
         troubles=grouping.node_troubles(report) + [("note", kind) for kind in grouping.node_notes(report)],
         marks=_MARKS,
-        style=style,
+        style=page_style(),
         script=script,
     )

@@ -34,6 +34,7 @@ _PARTS: dict[str, tuple[tuple[str, ...], str]] = {
     ),
     "namespaces": (("reading", "network", "containers"), "kernel_state"),
     "interfaces": ((), "drivers set_mtus watchdog call_off"),
+    "snapshot": (("reading",), "guarded readings time_zone session_limits"),
     "writers": (("reading",), "writers"),
     "writing": (("processes", "writers"), "put validate"),
     "journal": (("writing",), "apply settle history"),
@@ -58,6 +59,7 @@ def _loading(part: str, as_bytecode: bool) -> tuple[str, dict[str, Any]]:
 
 def _ops_in(call: Call) -> Iterable[str]:
     yield call.op
+    yield from (op for op, _ in call.arguments.get("calls", ()))
     for change in call.arguments.get("changes", ()):
         yield from (inner[0] for step in change["steps"] for inner in step if inner)
 

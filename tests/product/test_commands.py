@@ -72,6 +72,7 @@ def test_completion_in_a_real_shell(shell, tmp_path):
         "audit asc": "ascend",
         "apply x --prom": "--prometheus",
         "doc etc": "etc_hosts",
+        "diff --ignore sysc": "sysctl",
     }
     if shell != "bash":  # which completes files only in its line editor
         (tmp_path / "nodes.ini").touch()

@@ -1,0 +1,146 @@
+"""GPUs, NPUs and RDMA adapters: their drivers, firmware and devices."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from msgspec.structs import replace
+
+from remedy.common.errors import TaskError
+from remedy.common.escapes import printable
+from remedy.comparison.guard import Readings, readings_in, words_in
+from remedy.comparison.readers.base import Reader, Values, reader, tally
+from remedy.comparison.state import OF
+from remedy.facts import ascend, nvidia
+from remedy.facts.devices import ASCEND_SIGNS, NVIDIA_SIGNS, output_of, shows
+from remedy.facts.parts import Part
+from remedy.formats.config.key_values import key_values
+from remedy.node.reads import Program
+from remedy.node.view import View
+
+_GPU_INFORMATION = Readings(("/proc/driver/nvidia/gpus/*/information",))
+# nvidia-uvm and the like are made by the first job, so a node that has run none lacks them.
+_DEVICE_FILES = Readings(
+    (
+        *(
+            "/dev/nvidia[0-9]*",
+            "/dev/nvidiactl",
+            "/dev/davinci*",
+            "/dev/devmm_svm",
+            "/dev/hisi_hdc",
+            "/dev/kfd",
+        ),
+        *("/dev/infiniband/uverbs*", "/dev/infiniband/rdma_cm"),
+    )
+)
+_ADAPTER_FILES = ("fw_ver", "board_id", "ports/*/state", "ports/*/rate", "ports/*/link_layer")
+_ADAPTERS = Readings(tuple(f"/sys/class/infiniband/*/{name}" for name in _ADAPTER_FILES))
+_PCI_CLASSES = {"20": "network", "30": "GPU", "68": "bridge", "120": "accelerator", "10": "storage"}
+
+
+def _version(name: str, signs: Any, part: Part, fact: str) -> Reader:
+    """A fact that is unknown because a file is not there is a difference; one that was refused is not."""
+
+    def read(node: View) -> Values:
+        if not shows(node, signs):
+            return {}
+        own = replace(node, asked={})
+        value = part(own)[fact]
+        for each in list(own.asked):
+            if getattr(answer := node.get(each), "timed_out", False):
+                raise TaskError(answer.complaint)
+        if isinstance(value, Mapping):
+            value = value["version"]
+        return {} if value is None else {name: printable(str(value))}
+
+    return reader("drivers", name)(read)
+
+
+@reader("drivers", "GPU")
+def _gpu_firmware(node: View) -> Values:
+    gpus = [key_values(each.text, ":") for each in readings_in(node.get(_GPU_INFORMATION))]
+    # Until a GPU is first used, the driver has question marks here.
+    versions = [printable(gpu.get("video bios", "?")) for gpu in gpus]
+    return (
+        {f"GPU{OF}VBIOS": ", ".join(sorted(set(versions)))} if gpus and "?" not in "".join(versions) else {}
+    )
+
+
+@reader("devices", "GPUs")
+def _gpus(node: View) -> Values:
+    if not node.get(Program("nvidia-smi")):
+        return {}
+    if not (ran := node.get(nvidia.gpus_command(node))).timed_out and not ran.ok:
+        return {"GPUs": "nvidia-smi fails"}
+    output_of("nvidia-smi", ran)
+    if not (gpus := (facts := nvidia.gpu_facts(node))["gpus"]):
+        raise TaskError(facts["gpus_unknown"])
+    found = {"GPUs": printable(tally(gpu["name"] for gpu in gpus))}
+    for name, fact in (("memory in MiB", "memory_mb"), ("persistence", "persistence"), ("MIG", "mig")):
+        found[f"GPUs{OF}{name}"] = ", ".join(sorted({str(gpu[fact]).lower() for gpu in gpus}))
+    return found
+
+
+@reader("devices", "NPUs")
+def _npus(node: View) -> Values:
+    if not node.get(ascend.NPU_SMI):
+        return {}
+    if not (ran := node.get(ascend.chips_command(node))).timed_out and not ran.ok:
+        return {"NPUs": "npu-smi fails"}
+    chips = ascend.read_chips(node).chips
+    health = ", ".join(sorted({chip.health for chip in chips}))
+    return {"NPUs": printable(tally(chip.name for chip in chips)), f"NPUs{OF}health": printable(health)}
+
+
+@reader("devices", "/dev/*")
+def _device_files(node: View) -> Values:
+    families: dict[str, list[str]] = {}
+    for each in readings_in(node.get(_DEVICE_FILES)):
+        families.setdefault(re.sub(r"\d+$", "N", each.path), []).append(each.text)
+    found = {
+        name: f"{len(each)} of them" if name.endswith("N") else "present" for name, each in families.items()
+    }
+    return found | {f"{name}{OF}access": ", ".join(sorted(set(each))) for name, each in families.items()}
+
+
+@reader("devices", "RDMA *")
+def _adapters(node: View) -> Values:
+    found = {}
+    for path, word in words_in(node.get(_ADAPTERS)).items():
+        adapter, *rest = path.split("/")[4:]
+        found[f"RDMA {adapter}"] = "present"
+        found[
+            f"RDMA {adapter}{OF}{' '.join(rest).replace('ports', 'port').replace('fw_ver', 'firmware')}"
+        ] = word
+    return found
+
+
+@reader("hardware", "PCI *")
+def _pci(node: View) -> Values:
+    counts: dict[str, int] = {}
+    for device in map(key_values, node.get(nvidia.PCI).values()):
+        if kind := _PCI_CLASSES.get(device.get("pci_class", "")[:-3]):
+            name = f"PCI {kind} {device.get('pci_id', '').lower()}"
+            counts[name] = counts.get(name, 0) + 1
+    return {name: f"{count} of them" for name, count in counts.items()}
+
+
+READERS = (
+    _version("NVIDIA driver", NVIDIA_SIGNS, nvidia.driver_facts, "driver_version"),
+    _version("NVIDIA open module", NVIDIA_SIGNS, nvidia.driver_facts, "open_module"),
+    _version("NVIDIA libraries", NVIDIA_SIGNS, nvidia.library_facts, "library_version"),
+    _version("fabric manager", NVIDIA_SIGNS, nvidia.fabric_facts, "fabric_manager"),
+    _version("NCCL library", NVIDIA_SIGNS, nvidia.nvidia.parts["nccl_version"], "nccl_version"),
+    _version("Ascend driver", ASCEND_SIGNS, ascend.driver_facts, "driver_version"),
+    _version("Ascend firmware", ASCEND_SIGNS, ascend.firmware_facts, "firmware_version"),
+    _version("CANN", ASCEND_SIGNS, ascend.cann_facts, "cann_version"),
+    _version("ATB", ASCEND_SIGNS, ascend.atb_facts, "atb_version"),
+    _gpu_firmware,
+    _gpus,
+    _npus,
+    _device_files,
+    _adapters,
+    _pci,
+)

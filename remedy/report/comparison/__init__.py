@@ -1,0 +1,1 @@
+"""What `remedy diff` prints and writes."""
