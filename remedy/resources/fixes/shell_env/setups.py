@@ -139,7 +139,8 @@ class ShellSetup:
             yield from file.write(text, Attributes(mode=self.mode))
         for each in self.startup_files():
             yield from update(each, without(each.text, *old_hooks))
-        for each in self.hooked_files() if settings != ShellSettings() else ():
+        # The file that `ssh host cmd` reads comes last, so a run that is cut off here leaves a visible lack.
+        for each in reversed(self.hooked_files()) if settings != ShellSettings() else ():
             yield from update(each, with_first(each.text, first))
 
     def restore(self, name: str) -> Iterator[Edit]:
