@@ -48,7 +48,7 @@ def _fails_only_with_outsiders(report: RunReport) -> bool:
     failed = [task for task in tasks if task.status == "failed" and not task.ignored]
     unreached = [set(task.data.get("unreached", ())) for task in failed]
     return any(unreached) and all(
-        "unreached" in task.data and report.hosts.keys().isdisjoint(peers)
+        "unreached" in task.data and not task.data.get("faults") and report.hosts.keys().isdisjoint(peers)
         for task, peers in zip(failed, unreached, strict=True)
     )
 

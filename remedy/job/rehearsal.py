@@ -25,7 +25,7 @@ from remedy.job.paths import Paths
 from remedy.job.places import Place
 from remedy.job.settings import settings_of
 from remedy.job.site import Site, site_of
-from remedy.job.walls import Need, shut_ports, taken_ports
+from remedy.job.walls import Need, reach_of, shut_ports, taken_ports
 from remedy.node.view import View
 
 ALL_PAIRS_UP_TO = 64  # past it each node dials a few peers, and all of them only if one fails
@@ -41,6 +41,7 @@ class Rehearsal(Struct, frozen=True, kw_only=True, eq=False):
     flaws: Mapping[str, Sequence[Flaw]]  # by the node at fault
     starts: Mapping[Team, bool]  # by library and places, whether a job would start
     addresses: Sequence[str]  # those that the nodes use among themselves, once the cures are made
+    reach: Mapping[str, Mapping[str, bool]] = {}  # by source and target
     caveat: str = ""
 
     def is_worse_than(self, before: Rehearsal) -> bool:
@@ -135,6 +136,7 @@ class _Rehearsing:
             flaws=by_node,
             starts=starts,
             addresses=sorted({need.address for need in needs}, key=lambda each: (len(each), each)),
+            reach=reach_of(paths, needs),
             caveat=self._caveat(),
         )
 

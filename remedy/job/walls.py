@@ -35,6 +35,17 @@ def shut_ports(sites: Mapping[str, Site], paths: Paths, needs: Sequence[Need]) -
         yield _flaw(sites[name], paths, urgent or own, "fault" if urgent else "advice")
 
 
+def reach_of(paths: Paths, needs: Sequence[Need]) -> dict[str, dict[str, bool]]:
+    """By source and target, whether every connection that a job needs, of those that were tried, was made."""
+    reach: dict[str, dict[str, bool]] = {}
+    for need in dict.fromkeys(each for each in needs if each.grade != "advice"):
+        for source, errors in paths.errors.get((need.node, need.address), {}).items():
+            if source != need.node and (tried := [errors[port] for port in need.ports if port in errors]):
+                row = reach.setdefault(source, {})
+                row[need.node] = row.get(need.node, True) and not any(tried)
+    return reach
+
+
 def _flaw(
     site: Site, paths: Paths, unmet: Mapping[Need, Mapping[str, Mapping[int, str]]], grade: Grade
 ) -> Flaw:
