@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Container, Iterable
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 from msgspec import Struct
 
 from remedy.common.diffs import hunks
 from remedy.node.reads import Call
-
-if TYPE_CHECKING:
-    from remedy.node.view import View
+from remedy.node.view import View
 
 S = TypeVar("S")
 

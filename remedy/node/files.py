@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import re
 from collections.abc import Container
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -16,9 +16,7 @@ from remedy.common.values import PartlyCompared
 from remedy.formats.private_diffs import private_hunks, withheld
 from remedy.node.changes import Change, Step, Target
 from remedy.node.reads import Call, Command, Read, text_of
-
-if TYPE_CHECKING:
-    from remedy.node.view import View
+from remedy.node.view import View
 
 SENT_UNASKED = 256 * 2**10  # a larger file comes as its digest, until its content is needed
 MAX_EDITED = 64 * 2**20

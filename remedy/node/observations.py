@@ -6,7 +6,6 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, TypeVar
 
 from remedy.common.errors import Interruption, TaskError
-from remedy.node.changes import Target
 from remedy.node.reads import Call, Identity, Read, Refusal
 
 T = TypeVar("T")
@@ -23,8 +22,8 @@ class Deferred(Interruption):
 class Observations:
     def __init__(self, ask: Ask) -> None:
         self.ask = ask
-        self.planned: dict[Target[Any], Any] = {}
-        self.unwritten: set[Target[Any]] = set()  # planned in an earlier batch, and lacking on the real node
+        self.planned: dict[Any, Any] = {}  # by target
+        self.unwritten: set[Any] = set()  # targets planned in an earlier batch, and lacking on the real node
         self.claims: dict[str, tuple[object, str]] = {}
         self.told: set[str] = set()  # what the run has reported of the node
         self.links_planned = False
@@ -107,7 +106,7 @@ class Observations:
         for job in jobs:
             job()
 
-    def lay(self, target: Target[Any], before: Any, after: Any) -> None:
+    def lay(self, target: Any, before: Any, after: Any) -> None:
         """Puts an edit over what was observed."""
         self.planned[target] = after
         self._derived_as_planned.clear()

@@ -11,11 +11,17 @@ from typing import Any, Literal, Protocol, TypeVar
 from msgspec import Struct
 
 from remedy.common.errors import Contradiction
-from remedy.node.changes import Target
 from remedy.node.observations import Ask, Deferred, Observations
 from remedy.node.reads import Call, Read
 
 T = TypeVar("T")
+T_co = TypeVar("T_co", covariant=True)
+
+
+class Observable(Hashable, Protocol[T_co]):
+    """All that a view needs of a `Target`."""
+
+    def observe(self, node: View) -> T_co: ...
 
 
 class Scope(Protocol):
@@ -91,7 +97,7 @@ class View(Struct, eq=False):
     secrets_read: Callable[[], frozenset[str]] = frozenset  # those that its templates have named so far
     no_log: bool = False
     asked: dict[Read[Any], None] = {}
-    looked_at: set[Target[Any]] = set()
+    looked_at: set[Observable[Any]] = set()
 
     @classmethod
     def of_targets(cls, name: str, seen: Observations) -> View:
@@ -144,7 +150,7 @@ class View(Struct, eq=False):
         """Like `derive`, for a value that depends on states: it is kept for this task until the next edit."""
         return self._seen.derive_as_planned((self, key), compute)
 
-    def state(self, target: Target[T]) -> T:
+    def state(self, target: Observable[T]) -> T:
         """The state that the target will have once the edits so far are written."""
         self.looked_at.add(target)
         if self._seen.planned and target in self._seen.planned:
@@ -153,7 +159,7 @@ class View(Struct, eq=False):
         return self.derive(target, lambda: target.observe(self))
 
     @property
-    def planned(self) -> Mapping[Target[Any], Any]:
+    def planned(self) -> Mapping[Observable[Any], Any]:
         """The states that wait to be written."""
         return self._seen.planned
 
@@ -162,7 +168,7 @@ class View(Struct, eq=False):
         """Whether a path may come to lead elsewhere than it does on the real node."""
         return self._seen.links_planned
 
-    def complete(self, target: Target[T], state: T) -> None:
+    def complete(self, target: Observable[T], state: T) -> None:
         """Replaces a target's state by the same one, with more of it known."""
         self._seen.planned[target] = state
 

@@ -1,4 +1,4 @@
-"""Imports point one way."""
+"""Imports point one way, between rooms and between files."""
 
 import ast
 from graphlib import TopologicalSorter
@@ -54,3 +54,20 @@ def test_imports_point_one_way():
             if upward or top in ("lab", "tests", "benchmarks"):
                 wrong.append(f"{path.relative_to(PROJECT)}:{line}: {'.'.join([top, *rest])}")
     assert wrong == []
+
+
+def test_no_files_import_each_other_in_a_circle():
+    files = {
+        ".".join(path.relative_to(PROJECT).with_suffix("").parts).removesuffix(".__init__"): path
+        for path in (PROJECT / "remedy").rglob("*.py")
+    }
+
+    def module_of(parts):
+        prefixes = (".".join(parts[:end]) for end in range(len(parts), 0, -1))
+        return next(filter(files.__contains__, prefixes), "")
+
+    graph = {
+        name: {module_of(parts) for _, parts in imports_of(path)} - {name} for name, path in files.items()
+    }
+    assert "remedy.engine.host" in graph["remedy.engine.run"]
+    TopologicalSorter(graph).prepare()  # raises CycleError, which names the files
