@@ -30,14 +30,14 @@ class System(Struct, frozen=True):
     booted: Callable[[LabNode], object] | None = None
     """What is done to each node once it is up."""
     lacks: tuple[str, ...] = ()
-    """What its nodes cannot run, of docker, firewall and sudo. `tests/systems` leaves those cases out."""
+    """What its nodes cannot run, of docker, firewall, ufw and gloo. `tests/systems` skips those cases."""
 
 
 SYSTEMS = {
     system.name: system
     for system in (
         System("debian-12"),
-        System("debian-11", "bullseye"),
+        System("debian-11", "bullseye", (*PACKAGES, "usrmerge"), dressing="debian-11.sh"),
         System("debian-13", "trixie", (*PACKAGES, "docker-cli", "podman", "sudo-rs")),
     )
 }

@@ -72,6 +72,13 @@ class Engine:
         return found["Id"], found["State"]["Status"], found["Config"], found["HostConfig"]
 
 
+def start_engine(node):
+    node.run(PREPARE)
+    # The toolkit's hook needs a GPU. This one only lets Docker accept a request for some.
+    node.write("/usr/bin/nvidia-container-runtime-hook", "#!/bin/sh\ncat >/dev/null\n", mode=0o755)
+    node.start_docker()
+
+
 @pytest.fixture(scope="module")
 def lab():
     with Lab(f"{os.environ.get('REMEDY_LAB', 'test')}-docker-{os.getpid()}") as shared:
@@ -80,10 +87,7 @@ def lab():
         node = shared.start(1, shares=other)[0]
         for folder in other:
             node.run(["cp", "-s", *folder.iterdir(), "/usr/local/bin"])
-        node.run(PREPARE)
-        # The toolkit's hook needs a GPU. This one only lets Docker accept a request for some.
-        node.write("/usr/bin/nvidia-container-runtime-hook", "#!/bin/sh\ncat >/dev/null\n", mode=0o755)
-        node.start_docker()
+        start_engine(node)
         yield shared
 
 

@@ -1,0 +1,50 @@
+"""The five fixes, each through its audit, apply, effect, second run and rollback."""
+
+import pytest
+
+from lab import ascend
+from tests.container import test_recreation as recreation
+from tests.container.conftest import Engine, start_engine
+from tests.etc_hosts import test_etc_hosts as etc_hosts
+from tests.firewall import test_firewalld as firewalld
+from tests.firewall import test_iptables as iptables
+from tests.firewall import test_nftables as nftables
+from tests.firewall import test_ufw as ufw_rules
+from tests.firewall.test_nftables import strict  # noqa: F401
+from tests.firewall.test_ufw import ufw  # noqa: F401
+from tests.shell_env import logins
+from tests.shell_env import test_shell_env as shell_env
+from tests.systems.cases import again
+
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(1800)]
+
+
+@pytest.fixture
+def docker(node):
+    start_engine(node)
+    return Engine(node)
+
+
+test_etc_hosts = again(etc_hosts.test_a_messy_file_gives_each_address_alone)
+test_iptables = again(
+    iptables.test_the_rule_goes_ahead_of_the_block_and_behind_established_traffic, "firewall"
+)
+test_nftables = again(nftables.test_the_chain_that_drops_is_opened_and_nothing_is_reloaded, "firewall")
+test_ufw = again(ufw_rules.test_an_allow_goes_ahead_of_the_deny_and_survives_ufw, "firewall", "ufw")
+test_firewalld = again(
+    firewalld.test_the_peers_zone_is_opened_at_run_time_and_its_permanent_zone_too, "firewall"
+)
+test_shell_env = again(shell_env.test_every_shell_has_it_despite_older_exports_and_a_hostile_script)
+test_container = again(recreation.test_one_recreation_gives_everything_and_keeps_all_else, "docker")
+
+
+def test_set_env(lab, node, converges):
+    ascend.install_ascend(node)
+    scripts = [f"{ascend.HOME}/ascend-toolkit/set_env.sh", f"{ascend.HOME}/nnal/atb/set_env.sh --cxx_abi=1"]
+
+    def effect():
+        assert lab.ssh(node, ascend.LOAD_LIBMKI).returncode == 0
+        assert all(variables["ATB_HOME_PATH"].endswith("cxx_abi_1") for variables in logins.shells(lab, node))
+
+    converges(logins.play(f"{{source: {scripts}}}"), effect=effect)
+    assert "libmki.so: cannot open" in lab.ssh(node, ascend.LOAD_LIBMKI).stderr
