@@ -85,13 +85,24 @@ def _note(found: "List[bytes]", path: bytes, kind: bytes, limit: int) -> None:
 
 
 def _walk(found: "List[bytes]", folder: bytes, skipped: "Set[bytes]", limit: int) -> None:
-    for name, entry in sorted((entry.name, entry) for entry in os.scandir(folder)):
+    """For /proc/sys, where each step of a path is dear and one read gives a whole file."""
+    entries = sorted((entry.name, entry) for entry in os.scandir(folder))
+    inside = os.open(folder, os.O_RDONLY)
+    for name, entry in entries:
         if name in skipped or entry.path in skipped:
             continue
         if entry.is_dir(follow_symlinks=False):
             _walk(found, entry.path, skipped, limit)
-        elif entry.is_file(follow_symlinks=False):
+            continue
+        try:
+            fd = os.open(name, os.O_RDONLY | os.O_NONBLOCK, dir_fd=inside)
+            try:
+                found += (entry.path, b"open", os.read(fd, limit).replace(b"\0", b" "))
+            finally:
+                os.close(fd)
+        except OSError:
             _note(found, entry.path, b"open", limit)
+    os.close(inside)
 
 
 @op

@@ -82,6 +82,7 @@ def command(
     """Show what differs between the nodes, or since a saved state. Nothing is changed."""
     from remedy.comparison import differences
     from remedy.comparison.saved import Saved, load_saved, saved_text
+    from remedy.comparison.sealing import controller_key, under_key
     from remedy.comparison.survey import Survey
     from remedy.engine.ad_hoc import visit
     from remedy.engine.results import Exit, exit_status_of
@@ -97,13 +98,16 @@ def command(
     survey = Survey(2 * given["timeout"], patterns)
     states, troubles = visit(inventory, engine_options(**given), survey.state_of)
 
+    if out or saved:
+        states = under_key(states, controller_key())
     kept = {}
     if saved:
         comparison = differences.against(saved.nodes, states, hosts := set(inventory.select("all")), ignore)
         kept = {name: state for name, state in saved.nodes.items() if name in hosts}
     else:
         comparison = differences.between(states, ignore)
-    status = int(exit_status_of(troubles) or (Exit.DRIFT if comparison.differs else Exit.OK))
+    verdict = Exit.DRIFT if comparison.differs else Exit.FAILED if comparison.unsure else Exit.OK
+    status = int(exit_status_of(troubles) or verdict)
     _show(comparison, troubles, status, as_json=as_json, verbose=verbose)
     if len(states) == 1 and not (saved or out):
         print_lines(["note: one node has nothing to be compared with; see --out and --against"], sys.stderr)

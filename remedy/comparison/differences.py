@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
+from functools import cache, reduce
+from operator import or_
 
 from msgspec import Struct
 
 from remedy.common.variants import has_majority
 from remedy.comparison.own_words import with_placeholders
 from remedy.comparison.secrets import told_apart, unsealed
-from remedy.comparison.state import CONTAINER, EVERYTHING, OF, NodeState, Section, Subject
+from remedy.comparison.state import CONTAINER, EVERYTHING, NEEDS_ROOT, OF, NodeState, Section, Subject
 from remedy.comparison.tolerance import representatives
 from remedy.comparison.topics import TOPICS, is_important, topic_of
 
@@ -49,6 +51,7 @@ class Gap(Struct, frozen=True):
     subject: Subject
     pattern: str
     cause: str
+    failed: bool  # now, and for another cause than that it needs root
     nodes: Nodes
 
 
@@ -64,12 +67,21 @@ class Comparison(Struct, frozen=True):
     def differs(self) -> bool:
         return bool(self.differences or self.came or self.went)
 
+    @property
+    def unsure(self) -> Nodes:
+        """Those on which a read failed, so that they cannot be called alike."""
+        return union(gap.nodes for gap in self.gaps if gap.failed)
+
     def names(self, nodes: Nodes) -> list[str]:
         found = []
         while nodes:
             found.append(self.nodes[at := nodes.bit_length() - 1])
             nodes ^= 1 << at
         return found[::-1]
+
+
+def union(sets: Iterable[Nodes]) -> Nodes:
+    return reduce(or_, sets, 0)
 
 
 def between(states: Mapping[str, NodeState], ignored: Sequence[str] = ()) -> Comparison:
@@ -86,6 +98,8 @@ def between(states: Mapping[str, NodeState], ignored: Sequence[str] = ()) -> Com
         for section, nodes in holders.items():
             found.note_gaps(subject, section.unread, nodes)
         for key, values in _disputed(subject.topic, holders):
+            if topic_of(subject.topic).may_be_own(key) and union(values.values()).bit_count() == len(values):
+                continue
             ranked = sorted(values.items(), key=lambda each: (-each[1].bit_count(), each[1]))
             has_usual = has_majority([nodes.bit_count() for _, nodes in ranked])
             found.add(subject, key, ranked, has_usual)
@@ -101,30 +115,28 @@ def against(
     """`inventory` has the hosts that did not answer or are outside the limit too: those have not gone."""
     found = _Findings(ignored)
     changes: dict[tuple[Subject, str, str | None, str | None], Nodes] = {}
-    known: dict[tuple[Section, Section], list[tuple[str, str | None, str | None]]] = {}
-    bare: dict[Section, Section] = {}
+    changes_of, bare = cache(_changes), cache(without_seals)
     for at, (name, now) in enumerate(states.items()):
         if not (then := saved.get(name)):
             continue
         for subject in then.sections.keys() ^ now.sections.keys():
+            if section := now.sections.get(subject):
+                found.note_gaps(subject, section.unread, 1 << at)
             # A container or an environment that came or went is a difference elsewhere.
             if not subject.owner.startswith((CONTAINER, "/")):
-                cause = "only the saved state has it" if subject in then.sections else "it was not saved"
-                found.note_gaps(subject, {EVERYTHING: cause}, 1 << at)
+                cause = "it was not saved" if section else "only the saved state has it"
+                found.note_gaps(subject, {EVERYTHING: cause}, 1 << at, past=True)
         for subject in then.sections.keys() & now.sections.keys():
             old, new = then.sections[subject], now.sections[subject]
-            if new not in bare:
-                bare[new] = without_seals(new)
-            found.note_gaps(
-                subject,
-                {p: f"when it was saved, {c}" for p, c in old.unread.items()} | dict(new.unread),
-                1 << at,
-            )
-            if (pair := (old, bare[new])) not in known:
-                known[pair] = _changes(subject.topic, *pair)
-            changed = known[pair]
+            missed = {p: f"when it was saved, {c}" for p, c in old.unread.items() if p not in new.unread}
+            if then.key_id != now.key_id:
+                missed |= {"secrets": "they were saved under another key"} if bare(new) is not new else {}
+                old, new = bare(old), bare(new)
+            found.note_gaps(subject, missed, 1 << at, past=True)
+            found.note_gaps(subject, new.unread, 1 << at)
+            changed = changes_of(subject.topic, old, new)
             if changed and topic_of(subject.topic).personal:
-                changed = _changes(subject.topic, *_comparable(subject, [(old, then), (bare[new], now)]))
+                changed = _changes(subject.topic, *_comparable(subject, [(old, then), (new, now)]))
             for change in changed:
                 changes[subject, *change] = changes.get((subject, *change), 0) | 1 << at
     for (subject, key, before, after), nodes in changes.items():
@@ -188,7 +200,7 @@ class _Findings:
     def __init__(self, ignored: Sequence[str]) -> None:
         self._ignored = [(topic, name or "*") for topic, _, name in (each.partition(":") for each in ignored)]
         self._differences: dict[object, Difference] = {}
-        self._gaps: dict[tuple[Subject, str, str], Nodes] = {}
+        self._gaps: dict[tuple[Subject, str, str, bool], Nodes] = {}
 
     def _is_ignored(self, topic: str, key: str) -> bool:
         names = key.replace(OF, " "), key.partition(OF)[0]
@@ -206,10 +218,13 @@ class _Findings:
             self._differences[identity] = Difference(topic, key, [], variants, has_usual, important)
         self._differences[identity].subjects.append(subject)
 
-    def note_gaps(self, subject: Subject, causes: Mapping[str, str], nodes: Nodes) -> None:
+    def note_gaps(
+        self, subject: Subject, causes: Mapping[str, str], nodes: Nodes, *, past: bool = False
+    ) -> None:
         for pattern, cause in causes.items():
             if not self._is_ignored(subject.topic, pattern):
-                self._gaps[subject, pattern, cause] = self._gaps.get((subject, pattern, cause), 0) | nodes
+                gap = subject, pattern, cause, not past and cause != NEEDS_ROOT
+                self._gaps[gap] = self._gaps.get(gap, 0) | nodes
 
     def ordered(self) -> tuple[list[Difference], list[Gap]]:
         for difference in self._differences.values():

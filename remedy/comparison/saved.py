@@ -43,6 +43,7 @@ class _Node(Struct):
     names: tuple[str, ...]
     addresses: tuple[str, ...]
     sections: list[_Index]
+    key_id: str = ""
 
 
 class _State(Struct):
@@ -57,13 +58,14 @@ def _checksum(state: object) -> str:
 
 
 def saved_text(saved: Saved) -> str:
+    keyed = {each for node in saved.nodes.values() if node.key_id for each in node.sections.values()}
     counts = Counter(entry for node in saved.nodes.values() for entry in node.sections.items())
     sections: list[_Section] = []
     numbers: dict[tuple[Subject, Section], int] = {}
     bases: dict[Subject, tuple[int, Section]] = {}
     for (subject, section), _ in counts.most_common():
         numbers[subject, section] = len(sections)
-        bare = without_seals(section)
+        bare = section if section in keyed else without_seals(section)
         number, base = bases.get(subject, (None, Section()))
         keys = sorted({key for key, _ in bare.values.items() ^ base.values.items()})
         bases.setdefault(subject, (len(sections), bare))
@@ -71,7 +73,13 @@ def saved_text(saved: Saved) -> str:
             _Section(subject, {key: bare.values.get(key) for key in keys}, number, dict(bare.unread))
         )
     nodes = {
-        name: _Node(node.taken, node.names, node.addresses, [numbers[each] for each in node.sections.items()])
+        name: _Node(
+            node.taken,
+            node.names,
+            node.addresses,
+            [numbers[each] for each in node.sections.items()],
+            node.key_id,
+        )
         for name, node in saved.nodes.items()
     }
     state = msgspec.to_builtins(_State(list(saved.patterns), sections, nodes))
@@ -122,6 +130,7 @@ def _unpacked(state: _State, origin: Origin) -> Saved:
             node.names,
             node.addresses,
             node.taken,
+            node.key_id,
         )
         for name, node in state.nodes.items()
     }

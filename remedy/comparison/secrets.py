@@ -1,12 +1,10 @@
-"""Masking what is read, so that two secrets can still be told apart within one run.
+"""Masking what is read, so that two secrets can still be told apart.
 
-A masked line ends in a seal: a digest of what it was, under a key that never leaves this process. Seals are
-neither shown nor saved, so there is nothing to try guesses against.
+A masked line ends in a seal: a digest of what it was. Seals are never shown, and are saved only under a key.
 """
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from hashlib import blake2b
@@ -15,7 +13,6 @@ from remedy.common.escapes import printable
 from remedy.common.masking import MASK, is_secret_name, redact
 from remedy.comparison.topics import JOB_VARIABLE
 
-_KEY = os.urandom(32)
 _SEAL = re.compile(r"\0\w+")
 _SERIAL = re.compile(
     r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\b[0-9a-f]{2}(?::[0-9a-f]{2}){5,19}\b", re.I
@@ -30,8 +27,15 @@ _SETTING = re.compile(r"[\w./-]{1,80} ?(?:=|: )")
 def sealed(shown: str, real: str) -> str:
     if shown == real:
         return printable(shown)
-    digest = blake2b(real.encode(errors="surrogatepass"), key=_KEY, digest_size=8).hexdigest()
-    return f"{printable(shown)}\0{digest}"
+    return printable(shown) + _seal(real)
+
+
+def _seal(text: str, key: bytes = b"") -> str:
+    return "\0" + blake2b(text.encode(errors="surrogatepass"), key=key, digest_size=8).hexdigest()
+
+
+def resealed(value: str, key: bytes) -> str:
+    return _SEAL.sub(lambda seal: _seal(seal[0], key), value)
 
 
 def unsealed(value: str) -> str:

@@ -12,6 +12,7 @@ from msgspec import Struct
 OF = "\t"
 EVERYTHING = "*"
 CONTAINER = "container "  # before a container's name, as an owner
+NEEDS_ROOT = "only root may read it"  # the one cause of a gap that is no failure
 
 
 class Subject(Struct, frozen=True, order=True, array_like=True):
@@ -40,6 +41,7 @@ class NodeState(Struct, frozen=True):
     names: tuple[str, ...] = ()
     addresses: tuple[str, ...] = ()
     taken: int = 0  # seconds since 1970
+    key_id: str = ""  # names the key of its seals, if they have one
 
 
 def unread(cause: object) -> Section:

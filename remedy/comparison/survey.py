@@ -9,14 +9,24 @@ from functools import partial
 from remedy.common.errors import TaskError
 from remedy.common.masking import redact
 from remedy.comparison.guard import Guard
-from remedy.comparison.readers import accelerators, containers, files, machine, network, places, software
+from remedy.comparison.readers import (
+    accelerators,
+    containers,
+    files,
+    firewall,
+    machine,
+    network,
+    places,
+    software,
+)
 from remedy.comparison.readers.base import Found, Reader
 from remedy.comparison.state import NodeState, Pool, Section, Subject
 from remedy.comparison.tolerance import clock_section
 from remedy.facts.devices import tool_seconds
 from remedy.node.view import View
 
-_FIXED = (*machine.READERS, *accelerators.READERS, *network.READERS, *software.READERS, *containers.READERS)
+_MODULES = (machine, accelerators, network, firewall, software, containers)
+_FIXED: list[Reader] = [reader for module in _MODULES for reader in module.READERS]
 
 
 class Survey:

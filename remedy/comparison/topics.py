@@ -22,6 +22,10 @@ class Topic(Struct, frozen=True):
     personal: bool = False  # may hold the node's own name or address
     shared_keys: bool = False  # a key that a node lacks is no difference, for another topic has the cause
     absent: str = "absent"
+    own: str = NONE  # no difference if no two nodes share it, as when each has built an image for itself
+
+    def may_be_own(self, key: str) -> bool:
+        return bool(re.match(self.own, key))
 
 
 TOPICS = {
@@ -31,13 +35,14 @@ TOPICS = {
     "cmdline": Topic(r".*(?:iommu|pci|nvidia|nouveau|huge|cgroup|numa|cpus|mitigations|smt)", personal=True),
     "hardware": Topic(approximate="memory$"),
     "interfaces": Topic(),
+    "firewall": Topic(absent="open"),
     "variables": Topic(JOB_VARIABLE, personal=True, absent="unset"),
     "programs": Topic(personal=True, absent="not found"),
     "python": Topic(
         r"python$|torch|nvidia-|cuda|triton|paddle|mind|vllm|sglang|ray$|deepspeed|megatron|transformer|flash"
         r"|apex|accelerate|numpy$|jax|tensorflow|xformers|nccl|hccl|mpi4py|protobuf"
     ),
-    "containers": Topic(personal=True),
+    "containers": Topic(personal=True, own=".*\timage build$"),
     "files": Topic(r".*(?:nccl|hccn|docker|container|nvidia|scend|ld\.so|slurm|limits)", personal=True),
     "limits": Topic("memlock|nofile|stack|nproc|as$", approximate="memlock|nproc|sigpending"),
     "mounts": Topic(approximate="/dev/shm\tsize", personal=True),
@@ -56,7 +61,7 @@ TOPICS = {
         rf"(?:lib)?(?:{_DRIVER}|cuda|cudnn|nccl|ibverbs|ucx|openmpi|docker|containerd|runc|slurm)"
         r"|Ascend|libc6$|glibc$|libstdc\+\+6?$|python3$|gcc$"
     ),
-    "images": Topic(NONE),
+    "images": Topic(NONE, own=".*\tbuild$"),
 }
 
 

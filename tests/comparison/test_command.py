@@ -115,9 +115,19 @@ def test_secrets_two_nodes_and_a_fleet_that_changes(lab, remedy, tmp_path, pytho
     ignoring = remedy("diff", "-l", "node1,node2", "--ignore", "variables:*_*", "--ignore", "files")
     assert names(ignoring) == [("variables", "STORE")] and ignoring.json["differences"][0]["usual"] is None
     saved = (tmp_path / "state.json").read_text()
-    assert "\\u0000" not in saved
     for output in (first.stdout, first.stderr, ignoring.stdout, saved, (tmp_path / "page.html").read_text()):
         assert "hunter2" not in output
+
+    one.run("sed -i s/HF_TOKEN=hunter2-a/HF_TOKEN=hunter2-c/ /home/ops/.bashrc")
+    rotated = text(remedy, "-l", "node1", "--against", "state.json")
+    assert (
+        rotated.status == 3 and "HF_TOKEN (ops): ******** (secret 1) -> ******** (secret 2)" in rotated.stdout
+    )
+    key = lab.home / ".local/state/remedy/diff.key"
+    assert stat.S_IMODE(key.stat().st_mode) == 0o600
+    key.unlink()
+    elsewhere = text(remedy, "-l", "node1", "--against", "state.json")
+    assert (elsewhere.status, elsewhere.stdout) == (0, "") and "under another key" in elsewhere.stderr
 
     one.run("rm /etc/site.conf")
     two.stop()
@@ -154,6 +164,33 @@ def test_what_hangs_is_said_and_is_no_difference(lab, remedy):
     unread = {(each["topic"], each["cause"]) for each in result.json["unread"] if each["nodes"] == ["node2"]}
     assert ("variables", "/home/bob does not answer") in unread
     assert {"containers", "images", "python"} <= {topic for topic, _ in unread}
+
+
+def test_a_node_that_is_read_in_part_is_not_called_alike(lab, remedy):
+    _, two = lab.start(2)
+    two.write("/usr/local/bin/dpkg-query", "#!/bin/sh\necho damaged >&2; exit 2", mode=0o755)
+    result = remedy("diff")
+    assert (result.status, names(result), result.host(two)["status"]) == (1, [], "failed"), result
+    assert [(each["topic"], each["nodes"]) for each in result.json["unread"]] == [("packages", ["node2"])]
+    assert remedy("diff", "--ignore", "packages").status == 0
+
+
+def test_the_prompts_own_python_and_firewalls_of_two_kinds(lab, remedy):
+    nodes = lab.start(3)
+    for node in nodes[:2]:
+        node.run("iptables -A INPUT -p tcp --dport 23 -j DROP")
+        for peer in (each for each in nodes if each is not node):
+            node.run(f"iptables -A INPUT -p tcp --dport 29500 -s {peer.address} -j ACCEPT")
+    rules = "tcp dport 23 drop; ip saddr 10.77.0.0/24 tcp dport 29500 accept"
+    nodes[2].run(f"nft 'table ip t {{ chain c {{ type filter hook input priority 0; {rules}; }}; }}'")
+    like = text(remedy)
+    assert (like.status, like.stdout, like.stderr) == (0, "", ""), like
+    nodes[2].run("""set -e
+        nft add rule ip t c tcp dport 6174 drop
+        mkdir -p /opt/lib/ray-2.9.dist-info; echo 'export PYTHONPATH=/opt/lib' >>/home/ops/.profile
+    """)
+    said = text(remedy).stdout
+    assert "incoming: + drop tcp 6174" in said and "ray (ops at the prompt): absent -> 2.9" in said, said
 
 
 def test_without_root_what_is_closed_is_said(lab, remedy):

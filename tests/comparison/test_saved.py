@@ -8,7 +8,9 @@ import pytest
 from remedy.common.errors import InputError
 from remedy.comparison.differences import against, between
 from remedy.comparison.saved import Saved, load_saved, saved_text
-from tests.comparison.support import large_fleet, odd_ones
+from remedy.comparison.sealing import under_key
+from remedy.comparison.secrets import masked_variables
+from tests.comparison.support import fleet, large_fleet, odd_ones
 
 STORED = Path(__file__).with_name("stored") / "format-1.json"
 TEXT = STORED.read_text()
@@ -27,6 +29,13 @@ def test_a_thousand_nodes_are_saved_whole_and_small(tmp_path):
     again = load_saved(path).nodes
     assert not against(again, states, states).differs
     assert between(again).differences == between(states).differences
+
+
+def test_a_secrets_digest_is_saved_only_under_a_key():
+    states = fleet("variables", values := masked_variables({"HF_TOKEN": "hunter2"}))
+    digest = values["HF_TOKEN"].partition("\0")[2]
+    texts = [saved_text(Saved(each)) for each in (states, under_key(states, b"a"), under_key(states, b"b"))]
+    assert digest and len(set(texts)) == 3 and not any(digest in text or "hunter2" in text for text in texts)
 
 
 def test_another_spelling_is_no_damage(tmp_path):

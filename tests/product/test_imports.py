@@ -11,7 +11,7 @@ BELOW = {
     "__init__": {"api"},
     "cli": {"report", "reference"},
     "api": {"diagnose"},
-    "comparison": {"job"},
+    "comparison": {"resources"},
     "report": {"comparison", "diagnose"},
     "reference": {"playbook"},
     "diagnose": {"engine"},

@@ -65,9 +65,9 @@ def _image_values(prefix: str, image: Any) -> dict[str, str]:
         return {}
     layers = len((image.get("RootFS") or {}).get("Layers") or ())
     found = {f"{prefix}content": f"{image.get('Size') or 0:,} bytes, {layers} layer{'s' * (layers != 1)}"}
-    if image.get("RepoDigests"):  # it came from a registry, so its layers are the same wherever it is
-        found[f"{prefix}layers"] = sha256(str(image["RootFS"]).encode()).hexdigest()[:12]
-    return found
+    # What came from a registry has the same layers wherever it is.
+    name = "layers" if image.get("RepoDigests") else "build"
+    return found | {prefix + name: sha256(str(image.get("RootFS")).encode()).hexdigest()[:12]}
 
 
 def _images(node: View) -> Found:

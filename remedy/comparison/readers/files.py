@@ -11,7 +11,7 @@ from functools import lru_cache
 from remedy.comparison.guard import Readings, readings_in
 from remedy.comparison.readers.base import KEPT, Reader
 from remedy.comparison.secrets import masked_text, private_text
-from remedy.comparison.state import OF, Section, Subject
+from remedy.comparison.state import NEEDS_ROOT, OF, Section, Subject
 
 MAX_BYTES = 256 * 1024
 PRIVATE = "a private file"
@@ -38,7 +38,7 @@ PATTERNS = (
 )
 _NPU_ADDRESS = re.compile(r"^(?!netmask)([^=]*=.*)", re.M)
 _ADDRESS = re.compile(r"\d+\.\d+\.\d+\.\d+|[0-9a-f]*:[0-9a-f]*:[0-9a-f:]+")
-_CAUSES = {"denied": "only root may read it", "failed": "reading it fails"}
+_CAUSES = {"denied": NEEDS_ROOT, "failed": "reading it fails"}
 
 
 def readers(patterns: Sequence[str]) -> Iterator[Reader]:

@@ -9,7 +9,7 @@ from remedy.common.escapes import printable
 from remedy.comparison.guard import Readings, TimeZone, readings_in, words_in
 from remedy.comparison.readers.base import KEPT, Values, reader
 from remedy.comparison.secrets import masked_setting
-from remedy.comparison.state import OF, Section
+from remedy.comparison.state import NEEDS_ROOT, OF, Section
 from remedy.facts.system import MEMORY, MOUNTS, RELEASE_FILES, distribution, memory_kib
 from remedy.formats.config.key_values import key_values
 from remedy.formats.container.settings import is_within
@@ -45,63 +45,24 @@ _MODULE_PARAMETERS = Readings(
 # Loaded by whatever was last run: `ss`, a firewall's rule, a container, a mounted image.
 _ON_DEMAND = re.compile(
     r"\w+_diag|(?:nls|xt|nft|nf|ipt|ip6t|ip6?table|ip_set|algif|crypto|sch|cls|xfrm)_\w+|binfmt_misc|veth|tls|tun"
+    r"|nfnetlink\w*"
     r"|cpuid|msr|loop|fuse|isofs|udf|uas|usb_storage|cdrom|sr_mod|ufs|qnx4|hfs|hfsplus|minix|ntfs|msdos|jfs"
 )
 
 # Counters, random values, names, switches that only act, and those of each interface.
-_NO_SETTING = (
-    *(
-        "aio-nr",
-        "dentry-state",
-        "dentry-negative",
-        "file-nr",
-        "inode-nr",
-        "inode-state",
-        "quota",
-        "binfmt_misc",
-    ),
-    *("hostname", "domainname", "osrelease", "version", "random", "ns_last_pid", "nr", "tainted", "cad_pid"),
-    *("sched_domain", "hung_task_detect_count", "hung_task_warnings", "perf_event_max_sample_rate", "spl"),
-    *(
-        "stat_refresh",
-        "drop_caches",
-        "compact_memory",
-        "flush",
-        "stats_clear",
-        "nf_conntrack_count",
-        "nf_log",
-    ),
-    *(
-        "netdev_rss_key",
-        "tcp_fastopen_key",
-        "stable_secret",
-        "nsm_local_state",
-        "transports",
-        "cdrom",
-        "parport",
-    ),
-    *(
-        "conf",
-        "neigh",
-        "tcp_available_ulp",
-        "tcp_available_congestion_control",
-        "tcp_allowed_congestion_control",
-    ),
-    *("memory_failure_count", "lnet", "debug"),
-)
+_NO_SETTING = """
+aio-nr dentry-state dentry-negative file-nr inode-nr inode-state quota binfmt_misc hostname domainname
+version random ns_last_pid nr tainted cad_pid sched_domain hung_task_detect_count hung_task_warnings spl lnet
+perf_event_max_sample_rate stat_refresh drop_caches compact_memory flush stats_clear nf_conntrack_count nf_log
+netdev_rss_key tcp_fastopen_key stable_secret nsm_local_state transports cdrom parport conf neigh debug
+tcp_available_ulp tcp_available_congestion_control tcp_allowed_congestion_control memory_failure_count
+osrelease
+"""
 # The kernel works these out from the memory's size, and they are seldom set.
-_DERIVED = (
-    *(
-        "user",
-        "max_user_marks",
-        "epoll",
-        "admin_reserve_kbytes",
-        "user_reserve_kbytes",
-        "sctp_mem",
-        "nfs_congestion_kb",
-    ),
-    *("tcp_ehash_entries", "udp_hash_entries"),
-)
+_DERIVED = """
+user max_user_marks epoll admin_reserve_kbytes user_reserve_kbytes sctp_mem nfs_congestion_kb
+tcp_ehash_entries udp_hash_entries
+"""
 _SIZED = (
     *("vm/min_free_kbytes", "fs/file-max", "fs/inotify/max_user_watches", "kernel/threads-max"),
     *("net/ipv4/tcp_mem", "net/ipv4/udp_mem"),
@@ -116,7 +77,7 @@ _SYSCTLS = Readings(
             for each in ("conf/all", "conf/default", "neigh/default")
         ),
     ),
-    skipped=(*_NO_SETTING, *_DERIVED, *_SIZED_SYSCTLS.patterns),
+    skipped=(*_NO_SETTING.split(), *_DERIVED.split(), *_SIZED_SYSCTLS.patterns),
 )
 
 _NO_STORAGE = re.compile(r"nsfs|squashfs|devtmpfs|rpc_pipefs|fuse\.(?:gvfsd-fuse|portal|lxcfs|snapfuse)")
@@ -191,9 +152,7 @@ def _parsed_sysctls(answer: bytes) -> Section:
     def name(path: str) -> str:
         return path.removeprefix("/proc/sys/").replace("/", ".")
 
-    denied = {
-        name(each.path): "only root may read it" for each in readings_in(answer) if each.kind == "denied"
-    }
+    denied = {name(each.path): NEEDS_ROOT for each in readings_in(answer) if each.kind == "denied"}
     values = {name(path): word for path, word in words_in(answer).items()}
     commands = {key: masked_setting("", value) for key, value in values.items() if value.startswith("|")}
     return Section(values | commands, denied)
@@ -220,7 +179,7 @@ def mounts_in(table: str) -> dict[str, str]:
         if is_layer or _NO_STORAGE.fullmatch(kind) or _OF_THE_MOMENT.match(place):
             continue
         if not any(is_within(place, above) for above in automatic):
-            is_remote = ":" in source and not source.startswith("/dev/")
+            is_remote = source.startswith("//") or (":" in source and not source.startswith("/dev/"))
             found[name := printable(place)] = masked_setting("", f"{kind} {source}" if is_remote else kind)
             kept = (masked_setting("", each) for each in options.split(",") if not _OWN_OPTION.match(each))
             found[f"{name}{OF}options"] = ",".join(kept)

@@ -53,6 +53,8 @@ file=${{NCCL_CONF_FILE:-$HOME/.nccl.conf}}
 [ -z "$_REMEDY_INSIDE" ] || [ ! -f /etc/nccl.conf ] || {{ say shared; cat /etc/nccl.conf; }}
 for python in "${probe.PYTHON}" python3 python; do
   command -v "$python" >/dev/null || continue
+  say interpreter; command -v "$python"
+  [ -z "$_REMEDY_LATER" ] || break
   say python; "$python" -Bc {shlex.quote(_LIST_PACKAGES)} </dev/null || say failed
   break
 done
@@ -66,7 +68,7 @@ for root in ~/*env* ~/.venv ~/*conda* ~/*conda*/envs/* ~/*forge*/envs/* ~/.conda
 done
 """
 _END = "say end\n"
-SCRIPTS = {"command": _SCRIPT + _ENVIRONMENTS + _END, "prompt": _SCRIPT + _END}
+SCRIPTS = {"command": _SCRIPT + _ENVIRONMENTS + _END, "prompt": f"_REMEDY_LATER=1\n{_SCRIPT}{_END}"}
 IN_CONTAINER = f"_REMEDY_INSIDE=1\n{_SCRIPT}{_END}"
 
 _OF_THE_SESSION = re.compile(
@@ -74,6 +76,8 @@ _OF_THE_SESSION = re.compile(
     r"|(?:SSH|SUDO|TMUX|XDG_SESSION|GPG)_\w+|XDG_RUNTIME_DIR|DISPLAY|INVOCATION_ID|JOURNAL_STREAM|TMUX"
     r"|\w*(?:_SESSION(?:_\w+)?|_PID|_MULTISHELL_PATH)"
 )
+# What may lead one program, such as a version manager's shim, to other packages.
+_STEERS_PYTHON = re.compile(r"_*(?:PY|CONDA|VIRTUAL|UV_|ASDF|MISE|LD_|HOME=)")
 _RANK = re.compile(r"(?:\w+_)?RANK(?:_ID)?|PADDLE_TRAINER_ID|SLURM_NODEID|(?:MS_NODE|VC_TASK)_(?:ID|INDEX)")
 _LIMITS = {
     "cpu time": "cpu",
@@ -211,18 +215,43 @@ def _shells(node: View, user: str | None, python: str | None) -> Found:
         node.announce(commands.values())
         session = _session_limits(node, account)
         answers = {kind: node.get(command) for kind, command in commands.items()}
+        runs = {kind: each[0] for kind, ran in answers.items() if (each := runs_in(ran.stdout))}
+        if "prompt" in runs:
+            runs["prompt"] = _with_packages(node, account, runs["prompt"], runs.get("command"))
     except TaskError as error:
         return dict.fromkeys(found, unread(error))
     # The shells start with the agent's limits, which are sudo's. They tell only what a start-up file sets.
     inherited = limits_in(node.get(OWN_LIMITS) or "")
     for kind, ran in answers.items():
-        if not (runs := runs_in(ran.stdout)):
+        if kind not in runs:
             found |= {Subject(topic, account.name, kind): unread(why_silent(ran)) for topic in TOPICS}
             continue
-        found |= place_sections(account.name, kind, runs[0])
+        found |= place_sections(account.name, kind, runs[kind])
         seen = found[subject := Subject("limits", account.name, kind)].values
         found[subject] = Section({**session.values, **dict(seen.items() - inherited.items())}, session.unread)
     return found
+
+
+def _with_packages(node: View, account: User, run: Run, known: Run | None) -> Run:
+    """Starting Python is the dearest read, so it is not done again for a shell that has `known`'s Python."""
+
+    def pairs(of: Run) -> list[str]:
+        return [pair for pair in (of.of("environment") or "").split("\0") if "=" in pair]
+
+    def python(of: Run) -> tuple[str, set[str]]:
+        path = (of.of("interpreter") or "").strip()
+        is_shim = "/shims/" in path  # it may fall back on the next in PATH
+        return path, {each for each in pairs(of) if is_shim or _STEERS_PYTHON.match(each)}
+
+    if not (path := python(run)[0]):
+        return run
+    if known and python(known) == python(run):
+        listing, failed = known.of("python") or "", known.of("failed") is not None
+    else:
+        env = tuple((name, value) for name, _, value in (pair.partition("=") for pair in pairs(run)))
+        ran = node.get(Command((path, "-Bc", _LIST_PACKAGES), account.name, env, clean_env=True))
+        listing, failed = ran.stdout, not ran.ok
+    return Run({**run.records, ("failed" if failed else "python", ""): listing})
 
 
 def _session_limits(node: View, account: User) -> Section:

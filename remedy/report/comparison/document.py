@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from remedy.comparison.differences import Comparison, Difference
+from remedy.comparison.differences import Comparison, Difference, union
 from remedy.comparison.state import Subject
 from remedy.report.document import visit_document
 
@@ -16,12 +16,13 @@ if TYPE_CHECKING:
 def comparison_document(
     comparison: Comparison, troubles: Mapping[str, HostReport], status: int
 ) -> dict[str, Any]:
-    odd = 0
-    for difference in comparison.differences:
-        for variant in difference.variants[difference.has_usual :]:
-            odd |= variant.nodes
-    drifted = {*comparison.names(odd), *comparison.came}
-    hosts = {name: {"status": "drifted" if name in drifted else "ok"} for name in comparison.nodes}
+    odd = union(odd.nodes for each in comparison.differences for odd in each.variants[each.has_usual :])
+    hosts = {name: {"status": "ok"} for name in comparison.nodes}
+    hosts |= {
+        name: {"status": "failed", "message": "it was read only in part"}
+        for name in comparison.names(comparison.unsure)
+    }
+    hosts |= {name: {"status": "drifted"} for name in (*comparison.names(odd), *comparison.came)}
     return {
         **visit_document(hosts, troubles),
         "command": "diff",
@@ -36,6 +37,7 @@ def comparison_document(
                 "name": gap.pattern,
                 "places": _places([gap.subject]),
                 "cause": gap.cause,
+                "failed": gap.failed,
                 "nodes": comparison.names(gap.nodes),
             }
             for gap in comparison.gaps

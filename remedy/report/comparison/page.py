@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from remedy.common.escapes import printable
 from remedy.common.variants import differing_lines
-from remedy.comparison.differences import Comparison
+from remedy.comparison.differences import Comparison, union
 from remedy.report.comparison import blocks
 from remedy.report.grouping import brief_names
 from remedy.report.html import page_environment, page_style
@@ -33,13 +33,12 @@ def render(comparison: Comparison, troubles: Mapping[str, HostReport]) -> str:
             for key, rows in groupby(block.rows, lambda row: (row.difference.topic, row.difference.important))
         ],
     }
-    odd = 0
-    for block in found:
-        odd |= block.nodes
+    odd = union(block.nodes for block in found)
     return environment.from_string((_FOLDER / "page.html").read_text("utf-8")).render(
         comparison=comparison,
         blocks=found,
         odd=odd.bit_count(),
+        unsure=(comparison.unsure & ~odd).bit_count(),
         troubles=troubles,
         fleet_changes=list(blocks.fleet_changes(comparison, 2000)),
         notes=[*blocks.trouble_notes(troubles, 200), *blocks.gap_notes(comparison, 200, None)],

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from remedy.common.escapes import printable
 from remedy.common.variants import differing_lines, first_lines, narrowed
-from remedy.comparison.differences import Comparison
+from remedy.comparison.differences import Comparison, union
 from remedy.report.comparison.blocks import (
     Block,
     Row,
@@ -72,9 +72,7 @@ class _Page:
             title = heading(self._comparison, block, _WHOLE if self._style.verbose else 30)
             lines += [self._style.paint(printable(title), BOLD), *self._block(block)]
         if left:
-            nodes = 0
-            for block in left:
-                nodes |= block.nodes
+            nodes = union(block.nodes for block in left)
             count = sum(len(block.rows) for block in left)
             names = printable(brief_names(self._comparison.names(nodes), self._width - 20))
             lines.append(f"{count:,} more difference{'s' * (count != 1)} on {names}")
@@ -144,7 +142,7 @@ class _Page:
                 yield line
                 continue
             if None in (row.usual.value, variant.value):
-                sides = ("absent" if each.value is None else "present" for each in (row.usual, variant))
+                sides = (row.text(each) if each.value is None else "present" for each in (row.usual, variant))
                 whose += f": {(' -> ' if row.difference.has_usual else ' | ').join(sides)}"
             yield clip(f"{label}{whose or ':'}", self._width)
             shown = first_lines(lines, max(self._allowance[1], 2))
