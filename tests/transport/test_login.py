@@ -93,6 +93,21 @@ def test_user_certificates(lab, node, visit, keygen):
     assert list(visit(hosts, prefix=only_the_certificate).errors()) == ["bare"]
 
 
+def test_an_rsa_certificate_opens_an_sshd_that_knows_only_its_old_name(lab, node, visit, keygen):
+    authority, key = keygen("ca"), keygen("user", "-b", "2048", kind="rsa")
+    lab.run(f"ssh-keygen -q -s {authority} -I me -n ops {key}.pub", check=True)
+    node.write("/etc/ssh/user_ca.pub", authority.with_suffix(".pub").read_bytes())
+    node.run(r"sed -i -E 's/OpenSSH_9\.[0-9]/OpenSSH_7.4/g' /usr/sbin/sshd")
+    node.configure_sshd(
+        "TrustedUserCAKeys /etc/ssh/user_ca.pub\nPubkeyAcceptedAlgorithms ssh-rsa-cert-v01@openssh.com"
+    )
+    hosts = {
+        "file": {"ansible_host": "node1", "ansible_ssh_args": f"-o IdentityAgent=none -i {key}"},
+        "agent": {"ansible_host": "node1"},
+    }
+    assert visit(hosts, prefix=in_agent(f"ssh-add {key}")).errors() == {}
+
+
 @pytest.mark.parametrize(
     "settings",
     [

@@ -130,6 +130,23 @@ def test_finalize_pubkey_algorithm(pair):
     assert client.answers._finalize_pubkey_algorithm("ssh-rsa") == "rsa-sha2-256"
 
 
+@pytest.mark.parametrize(
+    ("version", "key", "named"),
+    [
+        ("7.4p1 Debian-10", "ssh-rsa", "rsa-sha2-512"),
+        ("7.4", "ssh-ed25519", "ssh-ed25519"),
+        ("7.2p2", "ssh-rsa-cert-v01@openssh.com", "ssh-rsa-cert-v01@openssh.com"),
+        ("7.7", "ssh-rsa-cert-v01@openssh.com", "ssh-rsa-cert-v01@openssh.com"),
+        ("7.8", "ssh-rsa-cert-v01@openssh.com", "rsa-sha2-256-cert-v01@openssh.com"),
+        ("10.0p2", "ssh-rsa-cert-v01@openssh.com", "rsa-sha2-256-cert-v01@openssh.com"),
+    ],
+)
+def test_what_a_key_is_called_for_each_openssh(pair, version, key, named):
+    client, _, _ = pair
+    client.remote_version = f"SSH-2.0-OpenSSH_{version}"
+    assert client.answers._finalize_pubkey_algorithm(key) == named
+
+
 def test_send_message(pair):
     client, server, got = pair
     client.auth_publickey("ops", USER_KEY)

@@ -47,7 +47,8 @@ class Identity(paramiko.PKey):
         return self.public
 
     def sign_ssh_data(self, data: bytes, algorithm: str | None = None) -> paramiko.Message:
-        return paramiko.Message(self.sign(data, algorithm or self.get_name()))
+        kind = algorithm or self.get_name()  # Under RSA's old names too, sshd takes a SHA-2 signature.
+        return paramiko.Message(self.sign(data, "rsa-sha2-512" if kind.startswith("ssh-rsa") else kind))
 
 
 class Keyring:

@@ -8,6 +8,7 @@ from __future__ import annotations
 import contextlib
 import logging
 import queue
+import re
 import socket
 import threading
 from collections.abc import Sequence
@@ -91,11 +92,17 @@ class Answers(AuthOnlyHandler):
 
     def would_accept(self, username: str, key: paramiko.PKey) -> bool:
         """RFC 4252, section 7. It spares the user a passphrase or a touch for a key that is refused."""
-        algorithm = self._finalize_pubkey_algorithm(key.get_name())  # type: ignore[attr-defined]
+        algorithm = self._finalize_pubkey_algorithm(key.get_name())
         self.send_auth_request(
             username, "publickey", lambda request: request.add(False, algorithm, key.asbytes())
         )
         return self._last == common.MSG_USERAUTH_PK_OK
+
+    def _finalize_pubkey_algorithm(self, key_type: str) -> str:
+        # These know an RSA certificate by its old name alone, and 7.4 takes SHA-2 without listing it.
+        if re.search(r"-OpenSSH_7\.[2-7](?!\d)", self.transport.remote_version):
+            return "rsa-sha2-512" if key_type == "ssh-rsa" else key_type
+        return str(super()._finalize_pubkey_algorithm(key_type))  # type: ignore[misc]
 
 
 class Wire(paramiko.ServiceRequestingTransport):
