@@ -5,7 +5,7 @@ import select
 import time
 
 from remedy.agent.core import HEARTBEAT_SECONDS, Refused, explain, heartbeat, op, raw, text
-from remedy.agent.reading import absolute
+from remedy.agent.reading import absolute, slurp
 from remedy.agent.users import LOGIN, Rights, find_user, groups_of, other_user
 
 TYPE_CHECKING = False
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 SYSTEM_PATH = b"/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 MAX_OUTPUT = 32 << 20
 SIGKILL = 9
+# Since OpenSSH 9.8, a program of its own starts the session.
+SSHD_PROGRAMS = (b"/usr/lib/openssh/sshd-session", b"/usr/libexec/openssh/sshd-session", b"/usr/sbin/sshd")
 INHERITED_IGNORES = (1, 2, 13, 15, 25)  # HUP, INT, PIPE, TERM and XFSZ, which Python or the journal ignores
 
 
@@ -35,6 +37,39 @@ def _find(name: bytes, path: bytes, cwd: bytes = b"/") -> "Optional[bytes]":
 @op
 def which(name: str) -> "Optional[bytes]":
     return _find(raw(name), _own_path())
+
+
+def _if_allowed(path: bytes) -> bytes:
+    try:
+        return slurp(path) or b""
+    except (OSError, Refused):
+        return b""
+
+
+def _own_sshd() -> "List[bytes]":
+    """The program of the sshd that this login came through, wherever that was installed."""
+    pid = os.getppid()
+    while pid > 1:
+        name, _, rest = _if_allowed(b"/proc/%d/stat" % pid).rpartition(b") ")
+        if b" (sshd" in name:
+            return [b"/proc/%d/exe" % pid]
+        pid = int(rest.split()[1]) if rest else 0
+    return []
+
+
+@op
+def sshd_paths() -> "List[bytes]":
+    """The values of PATH that are compiled into sshd. No setting or option of it tells them."""
+    for path in (*_own_sshd(), *SSHD_PROGRAMS):
+        program = _if_allowed(path) + b"\0"  # only root may look at a running sshd
+        found, at = [], program.find(b"bin:/")
+        while at >= 0:
+            end = program.index(b"\0", at)
+            found.append(program[program.rfind(b"\0", 0, at) + 1 : end])
+            at = program.find(b"bin:/", end)
+        if found:
+            return found
+    return []
 
 
 def _environment(account: "Optional[pwd.struct_passwd]", clean: bool) -> "Dict[bytes, bytes]":

@@ -18,12 +18,10 @@ from remedy.facts.parts import get_or
 from remedy.formats.shell.runtime import PRIVATE, TRIAL
 from remedy.node.files import FileRead
 from remedy.node.paths import account_of
-from remedy.node.reads import LOGIN, Account, Command, Contents, MatchingContents, Ran, Read, text_of
+from remedy.node.reads import LOGIN, Account, Command, Contents, MatchingContents, Ran, Read, Refusal, text_of
 from remedy.node.view import View
 
 PAM_ENVIRONMENT = "/etc/environment"
-ROOT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-USER_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/games"
 # Bash reads .bashrc for a command only where it sees SSH_CLIENT.
 SSH_VARIABLES = {"SSH_CLIENT": "127.0.0.1 0 22", "SSH_CONNECTION": "127.0.0.1 0 127.0.0.1 22"}
 START_SECONDS = 60
@@ -54,6 +52,20 @@ class SessionLine(Struct, frozen=True):
     number: int
     name: str
     value: str
+
+
+class SshdPaths(Read[list[str]], frozen=True):
+    """The PATH with which the node's sshd starts root, then that of others where it has two."""
+
+    op = "sshd_paths"
+
+    def parse(self, answer: Any) -> list[str]:
+        paths = [path for path in map(text_of, answer) if re.fullmatch(r"(/[\w./-]+:)+/[\w./-]+", path)]
+        # Root's has an sbin folder first. Where both begin so, the others' has more at its end.
+        return sorted(paths, key=lambda path: (f"{path}/sbin".index("/sbin"), len(path)))
+
+    def refused(self, refusal: Refusal) -> list[str]:
+        return []
 
 
 def is_in_a_container(node: View) -> bool:
@@ -122,7 +134,7 @@ def session_lines(node: View, user: str | None) -> list[SessionLine]:
 @lru_cache(64)
 def shell_reads(user: str | None) -> tuple[Read[Any], ...]:
     of_pam = *(read for read, _ in _PAM_FILES), _SSHD_STACK, _own_file(user, ".pam_environment")
-    return Account(user), *of_pam, *_SSHD_FILES
+    return Account(user), *of_pam, *_SSHD_FILES, SshdPaths()
 
 
 def session_command(
@@ -137,7 +149,9 @@ def session_command(
     """Runs `argv` with the variables that a session has before any shell starts."""
     node.load(shell_reads(user))
     account = account_of(node, user)
-    variables = {"PATH": USER_PATH if account.uid else ROOT_PATH}
+    # With no sshd, the agent gives all of the system's folders, as Docker does.
+    paths = [] if is_in_a_container(node) else node.get(SshdPaths())
+    variables = {"PATH": paths[-1 if account.uid else 0]} if paths else {}
     variables |= {line.name: line.value for line in session_lines(node, user)}
     pairs = tuple((variables | dict(env or {})).items())
     return Command(argv, user=account.name, env=pairs, clean_env=True, stdin=stdin, timeout=timeout)

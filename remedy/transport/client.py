@@ -24,7 +24,7 @@ _FOLDER = Path(agent.__file__).parent
 _PARTS: dict[str, tuple[tuple[str, ...], str]] = {
     "users": ((), "account group identity"),
     "reading": (("users",), "file status contents glob glob_contents tree netlink unfinished"),
-    "processes": (("reading",), "run which"),
+    "processes": (("reading",), "run which sshd_paths"),
     "network": (("reading",), "resolve connect listen listen_on_free unlisten sources within fqdn"),
     "sockets": (("reading",), "http http_require socket_clients"),
     "containers": (
