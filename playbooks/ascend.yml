@@ -15,6 +15,7 @@
         name: ["paddlepaddle=={{ release }}", "paddle-custom-npu=={{ release }}"]
         interpreter: "{{ job_python }}"
         extra_args: "{{ pip_args | default(omit) }}"
+        umask: "0022"
       vars: {release: "{{ paddle_version | default('3.0.0') }}"}
       become_user: "{{ job_user }}"
       environment: {PATH: "{{ job_path }}"}
@@ -27,6 +28,7 @@
                ['scikit-image', 'albumentations', 'pyclipper', 'shapely', 'lmdb', 'rapidfuzz', 'visualdl']) }}
         interpreter: "{{ job_python }}"
         extra_args: "{{ pip_args | default(omit) }}"
+        umask: "0022"
       become_user: "{{ job_user }}"
       environment: {PATH: "{{ job_path }}"}
       tags: [never, paddle, paddle-package-missing]

@@ -152,7 +152,7 @@ class NodePath:
         content: str | bytes,
         attributes: Attributes = AS_FOUND,
         *,
-        parents: bool = False,
+        parents: bool | Attributes = False,
         validator: tuple[str, ...] | None = None,
         digest: str | None = None,
     ) -> Iterator[Edit]:
@@ -160,7 +160,7 @@ class NodePath:
         digest = digest or digest_of(data)
         if self.state.kind in ("directory", "special"):
             raise TaskError(f"{self.read.path} is a {self.state.kind}, not a regular file")
-        state = yield from self._as("file", AS_FOUND if parents else None)
+        state = yield from self._as("file", AS_FOUND if parents is True else parents or None)
         if state.digest != digest:
             checks = [Command(validator, env=tuple(self.node.environment.items()))] if validator else []
             validators = (*state.validators, *checks)

@@ -18,11 +18,12 @@ from remedy.facts.devices import training_user
 from remedy.formats.hardware.ascend import Chip, parse_address
 from remedy.formats.hardware.rank_table import RankDevice, Server, table_text
 from remedy.node.files import digest_of
-from remedy.node.outcomes import Planned, Result
+from remedy.node.outcomes import Finding, Planned, Result
 from remedy.node.paths import Attributes, NodePath, account_of
-from remedy.node.reads import Account, Contents, Identity, Read
+from remedy.node.reads import Account, Contents, Read
 from remedy.node.view import View
 from remedy.resources.base import Resource
+from remedy.resources.shared.job_files import OPEN_FOLDER, Access, let_through, reading, unreadable
 from remedy.resources.types import Line
 
 HCCN_CONF = Contents("/etc/hccn.conf")
@@ -51,15 +52,15 @@ class RankTable(Resource):
     Writes one HCCL rank table from the whole group, outside `--limit` too: servers in inventory order under
     their inventory names, devices by number, addresses from `hccn_tool`. It is never short. A member that is
     down, has lost a device, or has fewer than the others fails the task, and the old file stays. The file is
-    no link and has mode 0640, as MindIE demands. `register` gets `ranks`, and the text of an Open MPI
-    `hostfile` with the same order.
+    no link and has mode 0640, as MindIE demands, and reading it is tried as its owner. `register` gets
+    `ranks`, and the text of an Open MPI `hostfile` with the same order.
     """
 
     nature: ClassVar = "fleet"  # an earlier task may be setting a peer's addresses
     unrendered: ClassVar = frozenset({"devices"})
 
     group: Line = Field(description="A group or host pattern.")
-    dest: Line = Field(description="The file. Missing folders are made.")
+    dest: Line = Field(description="The file. Missing folders are made, with mode 0755 under any umask.")
     version: Annotated[Literal["auto", "1.0", "1.2"], BeforeValidator(str)] = Field(
         "auto", description="`auto` is 1.2, with super pods, on A3 cards, and 1.0 on others."
     )
@@ -76,8 +77,12 @@ class RankTable(Resource):
 
     def reads(self, node: View) -> Iterator[Read[Any]]:
         yield self._file(node).read
-        yield Account(self.owner or training_user(node))
+        yield Account(self._owner(node))
         yield from Attributes(group=self.file_group).reads()
+        yield from self.proofs(node)
+
+    def _owner(self, node: View) -> str | None:
+        return self.owner or training_user(node) or node.user
 
     def table(self, node: View) -> RankTableFile:
         key = "rank table", self.group, self.version, repr(self.devices), node.task
@@ -87,14 +92,21 @@ class RankTable(Resource):
         table = self.table(node)
         node.claim(f"the rank table {self.dest}", table.digest)
         file = self._file(node)
-        owner = self.owner or training_user(node) or node.user or node.get(Identity()).login
-        attributes = Attributes(MODE, account_of(node, owner).name, self.file_group)
+        owner = account_of(node, self._owner(node)).name
+        attributes = Attributes(MODE, owner, self.file_group)
         state = file.state
         if state.kind == "file" and state.digest != table.digest and _says_the_same(node, file, table):
             yield from file.adjust(attributes)
         else:
-            yield from file.write(table.content, attributes, parents=True, digest=table.digest)
+            yield from file.write(table.content, attributes, parents=OPEN_FOLDER, digest=table.digest)
+        yield from let_through(file, [owner])
         yield Result(values={"ranks": table.ranks, "hostfile": table.hostfile})
+
+    def proofs(self, node: View) -> list[Access]:
+        return reading(self.dest, [self._owner(node)])
+
+    def verify(self, node: View) -> Iterator[Finding]:
+        return unreadable(node, self.proofs(node))
 
     def _table(self, node: View) -> RankTableFile:
         names = node.fleet.members(self.group)

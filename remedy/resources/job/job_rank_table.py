@@ -28,6 +28,7 @@ from remedy.node.reads import Contents, Read
 from remedy.node.view import View
 from remedy.resources.base import FindFile, Resource
 from remedy.resources.fixes.rank_table import MODE, RankTable
+from remedy.resources.shared.job_files import HOSTFILE, OPEN_FOLDER, Access, let_through, reading, unreadable
 from remedy.resources.shared.job_resource import Cure, JobResource, Lack, stated_values
 from remedy.resources.shared.launchers import launcher_text
 from remedy.resources.shared.place_changes import change_container
@@ -76,6 +77,7 @@ class JobRankTable(JobResource):
         yield from (LAUNCHER, Contents(path), *ascend.FIRST_READS)
         yield from (NodePath(node, each).read for each in (_hostfile(path), LAUNCHER.path))
         yield from RankTable(group="all", dest=path).reads(node)
+        yield from self.proofs(node)
 
     def plan(self, node: View) -> Iterator[Planned | Resource]:
         yield from super().plan(node)
@@ -83,9 +85,13 @@ class JobRankTable(JobResource):
             with stated_values():
                 yield from self._write(node, _own_path(node))
 
+    def proofs(self, node: View) -> list[Access]:
+        path, users = _own_path(node), settings_of(node).users
+        return [*reading(path, users[:1]), *reading(_hostfile(path), users), *reading(LAUNCHER.path, users)]
+
     def verify(self, node: View) -> Iterator[Finding]:
-        """The files are read back."""
-        return iter(())
+        if _is_ours(node.get(LAUNCHER)):
+            yield from unreadable(node, self.proofs(node))
 
     def lacks(self, node: View, site: Site) -> Iterator[Lack | Note]:
         own, sites = _own_path(node), rehearsal_before(node).sites
@@ -105,6 +111,15 @@ class JobRankTable(JobResource):
             elif path == own and not copies.sound and not copies.flaws:
                 message = "there is no rank table, which only jobs that read RANK_TABLE_FILE need"
                 yield Lack(_CAUSE, message, self._write(node, path), "advice")
+            elif shut_out := [
+                place
+                for place in site.npu_places
+                if not place.container
+                and place.variables.get(VARIABLE) == path
+                and path not in place.sight.files
+            ]:
+                message = f"{where(shut_out)}, {VARIABLE} is {path}, which that account cannot read"
+                yield Lack(_CAUSE, message, _hand_over(node, path, shut_out[0].owner))
         for place in site.npu_places:
             path = place.variables.get(VARIABLE, "")
             if path and place.container and path != own and (flaw := _flaw(place.sight.files.get(path))):
@@ -113,7 +128,9 @@ class JobRankTable(JobResource):
     def _write(self, node: View, path: str, sound: str | None = None) -> Cure:
         site = site_of(node)
         if sound:
-            yield from NodePath(node, path).write(sound, Attributes(MODE, site.accounts[0]), parents=True)
+            file = NodePath(node, path)
+            yield from file.write(sound, Attributes(MODE, site.accounts[0]), parents=OPEN_FOLDER)
+            yield from let_through(file, site.accounts[:1])
             return
         devices = Text("{{ hccl_devices | default(none) }}", Origin(""))
         version = node.variables.get("rank_table_version") or "auto"
@@ -131,10 +148,11 @@ class JobRankTable(JobResource):
         if path != _own_path(node):
             return
         hostfile = _hostfile(path)
-        yield from NodePath(node, hostfile).write(table.hostfile, Attributes(0o644))
         variables = {"rank_table": path, "hostfile": hostfile, "ranks": table.ranks}
         script = launcher_text(node, self.launcher, "hccl-mpirun.j2", variables)
-        yield from NodePath(node, LAUNCHER.path).write(script, Attributes(0o755), parents=True)
+        for name, text, mode in ((hostfile, table.hostfile, 0o644), (LAUNCHER.path, script, 0o755)):
+            yield from (file := NodePath(node, name)).write(text, Attributes(mode), parents=OPEN_FOLDER)
+            yield from let_through(file, site.accounts)
         # The folder, because a mounted file would stay the old one when the table is written again.
         source = posixpath.dirname(path) if path == USUAL_PATH else path
         for trainer in site.roster.trainers:
@@ -142,12 +160,28 @@ class JobRankTable(JobResource):
                 yield change_container(node, site, trainer, mounts=[f"{source}:{source}:ro"])
 
 
+def _hand_over(node: View, path: str, account: str) -> Cure:
+    """A right table, which root may have made under a strict umask. Another account's stays that one's."""
+    file = NodePath(node, path, content=False)
+    yield from let_through(file, [account])
+    if file.state.mode & 0o004 or file.state.owner == account:
+        return
+    if file.state.uid:
+        yield Problem(f"{path} is {file.state.owner}'s; give {account} a copy, or the file's group")
+    else:
+        yield from file.adjust(Attributes(owner=account))
+
+
+def _is_ours(launcher: str | None) -> bool:
+    return "Written by remedy" in (launcher or "")
+
+
 def _own_path(node: View) -> str:
     return str(node.variables.get("rank_table_file") or USUAL_PATH)
 
 
 def _hostfile(table: str) -> str:
-    return posixpath.join(posixpath.dirname(table), "hostfile")
+    return posixpath.join(posixpath.dirname(table), HOSTFILE)
 
 
 def _is_wanted(node: View) -> bool:
@@ -155,9 +189,9 @@ def _is_wanted(node: View) -> bool:
 
     def look() -> bool:
         sites = rehearsal_before(node).sites
-        scripts = _each(node, list(sites), lambda member: member.get(LAUNCHER) or "")
+        scripts = _each(node, list(sites), lambda member: member.get(LAUNCHER))
         is_new = node.fleet.fixed(SETS_UP, lambda: any(map(sets_up, sites.values())))
-        return is_new or any("Written by remedy" in text for text in scripts.values())
+        return is_new or any(map(_is_ours, scripts.values()))
 
     return any(node.variables.get(name) is not None for name in _WISHES) or node.fleet.once(
         "rank table wanted", look

@@ -7,13 +7,15 @@ from pydantic import Field
 
 from remedy.common.errors import TaskError
 from remedy.facts.address import group_addresses
+from remedy.job.settings import settings_of
 from remedy.job.site import site_of
-from remedy.node.outcomes import Planned
+from remedy.node.outcomes import Finding, Planned
 from remedy.node.paths import Attributes, NodePath
 from remedy.node.reads import Identity, Read
 from remedy.node.view import View
 from remedy.resources.base import FindFile, Resource
 from remedy.resources.job.job_variables import DEADLINE, LONG_DEADLINE
+from remedy.resources.shared.job_files import OPEN_FOLDER, Access, let_through, reading, unreadable
 from remedy.resources.shared.launchers import launcher_text
 from remedy.resources.types import Line
 
@@ -52,6 +54,7 @@ class PaddlePsStart(Resource):
 
     def reads(self, node: View) -> Iterator[Read[Any]]:
         yield NodePath(node, self.dest).read
+        yield from self.proofs(node)
 
     def plan(self, node: View) -> Iterator[Planned]:
         servers, trainers = (_addresses(node, group) for group in (self.servers, self.trainers))
@@ -81,7 +84,15 @@ class PaddlePsStart(Resource):
             "python": node.get(Identity()).python,
         }
         script = launcher_text(node, self.src, "paddle-ps-start.j2", variables)
-        yield from NodePath(node, self.dest).write(script, Attributes(0o755), parents=True)
+        file = NodePath(node, self.dest)
+        yield from file.write(script, Attributes(0o755), parents=OPEN_FOLDER)
+        yield from let_through(file, settings_of(node).users)
+
+    def proofs(self, node: View) -> list[Access]:
+        return reading(self.dest, settings_of(node).users)
+
+    def verify(self, node: View) -> Iterator[Finding]:
+        return unreadable(node, self.proofs(node))
 
 
 def _addresses(node: View, group: str) -> Mapping[str, str]:
