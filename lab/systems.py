@@ -39,6 +39,12 @@ SYSTEMS = {
         System("debian-12"),
         System("debian-11", "bullseye", (*PACKAGES, "usrmerge"), dressing="debian-11.sh"),
         System("debian-13", "trixie", (*PACKAGES, "docker-cli", "podman", "sudo-rs")),
+        System(
+            "redhat",
+            packages=(*(name for name in PACKAGES if name != "ufw"), "dnf", "rpm", "createrepo-c"),
+            dressing="redhat.sh",
+            booted=LabNode.start_firewalld,
+        ),
     )
 }
 

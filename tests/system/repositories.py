@@ -66,9 +66,9 @@ def serve_debs(node):
 
 
 def serve_rpms(node):
-    """The node needs the packages dnf, rpm and createrepo-c."""
+    """Fills the repository of a `redhat` node."""
     node.run(r"""set -e
-        mkdir -p /srv/rpms /etc/yum.repos.d /etc/dnf/vars; cd /srv/rpms
+        cd /srv/rpms
         rpm_() {
             printf "Name: $1\nVersion: $2\nRelease: 1\nSummary: x\nLicense: MIT\nBuildArch: noarch\n$3
                 \n%%description\nx\n%%install\nmkdir -p %%{buildroot}/opt; echo $2 >%%{buildroot}/opt/$1
@@ -76,11 +76,8 @@ def serve_rpms(node):
             rpmbuild --quiet -bb --define '_rpmdir /srv/rpms' /tmp/spec
         }
         rpm_ alpha 1.0 'Requires: beta'; rpm_ alpha 2.0 'Requires: beta'; rpm_ beta 1.0 'Provides: letter'
-        createrepo_c -q .
-        echo 9 >/etc/dnf/vars/releasever
-        printf '[lab]\nname=lab\nbaseurl=http://127.0.0.1:8097/\ngpgcheck=0\n' >/etc/yum.repos.d/lab.repo
+        rm -r repodata; createrepo_c -q .
         """)
-    _serve(node, "/srv/rpms", 8097)
 
 
 def _serve(node, folder, port):

@@ -62,7 +62,7 @@ def test_apt_upgrades_downgrades_and_removes(node, remedy):
 
 @pytest.mark.slow
 def test_dnf(lab, remedy):
-    (node,) = lab.start(1, packages=("dnf", "rpm", "createrepo-c", "python3-apt"))
+    (node,) = lab.start(1, system="redhat")
     serve_rpms(node)
 
     def after(task):
@@ -71,13 +71,13 @@ def test_dnf(lab, remedy):
             remedy,
             node,
             f"- {task}",
-            ignore=("/root/.rpmdb", "/var/lib/rpm", "/var/cache/dnf", "/var/lib/dnf"),
+            ignore=("/var/lib/rpm", "/var/cache/dnf", "/var/lib/dnf"),
         )
         return " ".join(installed(node))
 
     assert after("dnf: {name: alpha-1.0, update_cache: true}") == "alpha:1.0 beta:1.0"
     assert remedy("audit", play("- yum: {name: [alpha, letter, 'bet*', /opt/beta]}")).status == 0
-    assert after("package: {name: alpha, state: latest, use: dnf}") == "alpha:2.0 beta:1.0"
+    assert after("package: {name: alpha, state: latest}") == "alpha:2.0 beta:1.0"
     assert remedy("audit", play("- dnf: name=alpha-1.0")).status == 0
     assert after("dnf: {name: alpha-1.0, allow_downgrade: true}") == "alpha:1.0 beta:1.0"
     assert after("dnf: {name: /srv/rpms/noarch/alpha-2.0-1.noarch.rpm}") == "alpha:2.0 beta:1.0"
@@ -86,3 +86,47 @@ def test_dnf(lab, remedy):
         "Unable to find a match: nowhere"
         in remedy("apply", play("- dnf: name=nowhere")).tasks()[0]["message"]
     )
+
+
+# yum 3.4's options, verbs and words, as its cli.py has them, over the real rpm.
+YUM_3 = r"""#!/bin/bash
+names=() tolerant=1
+for word; do
+    case $word in
+        --allowerasing | --nobest) echo "Command line error: no such option: $word" >&2; exit 1 ;;
+        --setopt=skip_missing_names_on_install=False) tolerant= ;;
+        -*) ;;
+        *) names+=("$word") ;;
+    esac
+done
+files=()
+for name in "${names[@]:1}"; do
+    file=$(compgen -G "/srv/rpms/noarch/$name-*" | sort | tail -n 1)
+    [[ $file ]] && files+=("$file") && continue
+    echo "No package $name available."
+    [[ $tolerant ]] || { echo "Error: Not tolerating missing names on install, stopping." >&2; exit 1; }
+done
+case ${names[0]} in
+    install) rpm -U "${files[@]}" 2>/dev/null || echo "Nothing to do" ;;
+    downgrade) rpm -U --oldpackage "${files[@]}" ;;
+esac
+"""
+
+
+@pytest.mark.slow
+def test_yum_3(lab, remedy):
+    (node,) = lab.start(1, system="redhat")
+    serve_rpms(node)
+    node.run("rm /usr/bin/{dnf,yum}")
+    node.write("/usr/bin/yum", YUM_3, mode=0o755)
+
+    def after(task):
+        settle(remedy, node, f"- {task}", ignore=("/var/lib/rpm",))
+        return " ".join(installed(node))
+
+    refused = remedy("apply", play("- yum: {name: [beta, nowhere]}"))
+    assert "No package nowhere available." in refused.tasks()[0]["message"]
+    assert not installed(node)
+    assert after("yum: {name: [alpha, beta], allowerasing: true, nobest: true}") == "alpha:2.0 beta:1.0"
+    assert remedy("audit", play("- yum: name=alpha-1.0")).status == 0
+    assert after("yum: {name: alpha-1.0, allow_downgrade: true}") == "alpha:1.0 beta:1.0"

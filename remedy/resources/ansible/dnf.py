@@ -44,7 +44,8 @@ class Dnf(PackageResource):
     node. Groups (`@name`), URLs and `>=` are refused. rpm's records say what is missing. `latest` asks the
     repositories, which refreshes dnf's own cache in an audit too. A rollback cannot undo it. Packages'
     scripts may reload systemd, so the change is held until `--disrupt` where that could take the GPUs from a
-    container. `register` gets `rc`, `stdout` and `stderr`.
+    container. `register` gets `rc`, `stdout` and `stderr`. yum 3 has no `allowerasing`, `nobest` or
+    `install_weak_deps`, and runs without them.
     """
 
     enablerepo: CommaList = Field([], description="Repositories to use for this task.")
@@ -79,7 +80,7 @@ class Dnf(PackageResource):
         if not (node.get(DNF) or node.get(YUM)):
             raise TaskError("this node has no dnf or yum; the package resource picks the node's own manager")
         program = "dnf" if node.get(DNF) else "yum"
-        tool = [program, "-y", *self._options()]
+        tool = [program, "-y", *self._options(is_yum3=program == "yum")]
         refresh = [[program, "clean", "expire-cache"]] if self._refreshes(node) else []
         if "name" not in self.model_fields_set:
             commands = [*refresh, [*tool, "makecache"]]
@@ -93,13 +94,15 @@ class Dnf(PackageResource):
             names = sorted({each for packages in found.values() for each in packages})
             commands = [[*tool, "remove", *names]] if names else []
         else:
-            missing = [name for name in self.name if not found[name]]
-            missing = [
-                name
-                for name in missing
-                if self.allow_downgrade or name in unread or not _has_newer(node, name)
-            ]
-            commands = [[*tool, "install", *missing]] if missing else []
+            verbs: dict[str, list[str]] = {}
+            for name in (name for name in self.name if not found[name]):
+                is_older = name not in unread and _has_newer(node, name)
+                if self.allow_downgrade or not is_older:
+                    # yum 3 takes a newer version for the one that it is told to install.
+                    verbs.setdefault("downgrade" if is_older and program == "yum" else "install", []).append(
+                        name
+                    )
+            commands = [[*tool, verb, *names] for verb, names in verbs.items()]
             there = [name for name in self.name if found[name] and not name.endswith(".rpm")]
             if self.state == "latest" and there and self._has_updates(node, tool, there):
                 commands.append([*tool, "upgrade", *there])
@@ -111,12 +114,14 @@ class Dnf(PackageResource):
     def _refreshes(self, node: View) -> bool:
         return self.update_cache or node.has_told(REFRESH_PUT_OFF)
 
-    def _options(self) -> list[str]:
+    def _options(self, *, is_yum3: bool) -> list[str]:
         switches = {
             "--nogpgcheck": self.disable_gpg_check,
-            "--allowerasing": self.allowerasing and self.state != "absent",
-            "--setopt=install_weak_deps=False": not self.install_weak_deps,
-            "--nobest": self.nobest,
+            "--allowerasing": self.allowerasing and self.state != "absent" and not is_yum3,
+            "--setopt=install_weak_deps=False": not self.install_weak_deps and not is_yum3,
+            "--nobest": self.nobest and not is_yum3,
+            # It would install the others, and succeed.
+            "--setopt=skip_missing_names_on_install=False": is_yum3 and self.state != "absent",
             f"--disableexcludes={self.disable_excludes}": self.disable_excludes,
             # A removal takes the packages that depend on these, and no others.
             "--setopt=clean_requirements_on_remove=False": self.state == "absent",

@@ -51,7 +51,8 @@ def in_turn(commands: Sequence[Words]) -> Words:
 def complaint_of(ran: Ran) -> str:
     """These tools end with advice, so the lines that they mark as errors say more than the last one."""
     errors = [line for line in ran.stderr.splitlines() if line.startswith(_ERRORS)]
-    return " ".join(errors)[:600] if errors and not ran.timed_out else ran.complaint
+    missing = [line for line in ran.stdout.splitlines() if line.startswith("No package ")]  # yum 3's
+    return " ".join(missing + errors)[:600] if errors and not ran.timed_out else ran.complaint
 
 
 def tool_action(

@@ -1,6 +1,6 @@
-start: {packages: [dnf, rpm, createrepo-c, python3-apt]}
+start: {packages: [python3-apt]}
 prepare: tests.system.repositories:serve_debs
-ignore: [/var/cache/apt, /var/lib/apt, /var/lib/dpkg/status-old, /root/.rpmdb]
+ignore: [/var/cache/apt, /var/lib/apt, /var/lib/dpkg/status-old]
 probes: [apt-mark showauto alpha beta gamma]
 ---
 - hosts: all

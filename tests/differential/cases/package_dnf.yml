@@ -1,6 +1,6 @@
-start: {packages: [dnf, rpm, createrepo-c, python3-apt]}
+start: {system: redhat}
 prepare: tests.system.repositories:serve_rpms
-ignore: [/srv/rpms, /root/.rpmdb, /root/rpmbuild, /var/lib/rpm, /var/lib/dnf, /var/cache/dnf]
+ignore: [/srv/rpms, /root/rpmbuild, /var/lib/rpm, /var/lib/dnf, /var/cache/dnf]
 probes: [rpm -qa | sort]
 ---
 - hosts: all
