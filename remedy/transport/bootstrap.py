@@ -92,6 +92,8 @@ class Machine:
         return True
 
     def _explain(self, ended: Ended) -> Exception:
+        if self._launch.needs_terminal and not ended.output.strip():
+            return CannotStart("sudo wants a terminal, and got none; check requiretty, and sshd's PermitTTY")
         if fault := sudo_fault(ended.output):
             return CannotStart(f"{fault}, or audit without root (--no-become)", fault.kind)
         missing = NO_PYTHON in ended.output

@@ -133,6 +133,14 @@ def test_passwords(node, visit, settings):
     assert "-k" in visit(["node1"])["node1"]["error"]
 
 
+def test_a_question_that_is_not_utf_8(node, visit):
+    node.run("chpasswd -c SHA256 -s 1000", input="ops:sesame\n")
+    node.write("/etc/welcome", "欢迎".encode("gbk"))
+    node.run("sed -i '1i auth optional pam_echo.so file=/etc/welcome' /etc/pam.d/sshd")
+    node.configure_sshd("KbdInteractiveAuthentication yes\nAuthenticationMethods keyboard-interactive")
+    assert visit(["node1"], password="sesame").errors() == {}
+
+
 def early_commands(node):
     """How many sshd got before the login was through. 90 is the message that asks for a channel."""
     node.run("while pgrep -f '^sshd: .*\\[(net|priv)\\]' >/dev/null; do sleep 0.01; done")  # all is logged

@@ -57,6 +57,12 @@ def test_sudo_with_and_without_a_password_and_a_terminal(node, visit):
     assert [(host["uid"], host["terminal"]) for host in found.values()] == [(0, False)] * 2 + [(0, True)] * 2
 
 
+def test_sudo_wants_a_terminal_that_sshd_refuses(node, visit):
+    node.write("/etc/sudoers.d/terminal", "Defaults requiretty\n")
+    node.configure_sshd("PermitTTY no")
+    assert "sudo wants a terminal" in visit(["node1"], become=True)["node1"]["error"]
+
+
 def test_each_refusal_by_sudo_has_its_cause_and_cure(node, visit):
     add_user(node, "asked", sudoers="asked ALL=(ALL) ALL")
     add_user(node, "stranger")

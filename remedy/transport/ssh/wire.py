@@ -48,7 +48,7 @@ class Answers(AuthOnlyHandler):
     """Deals with the answers to a login in the thread that waits for them.
 
     paramiko's handler would count the user's typing against the deadline, miss an answer that comes at once,
-    and drop the list of methods that a refusal holds. It cannot ask whether a key would do.
+    drop a refusal's list of methods, and take only UTF-8 from PAM. It cannot ask whether a key would do.
     """
 
     def __init__(self, wire: Wire) -> None:
@@ -82,6 +82,7 @@ class Answers(AuthOnlyHandler):
         elif self._last == common.MSG_USERAUTH_SUCCESS:
             super()._handler_table[self._last](message)  # type: ignore[misc]
         elif self._last == common.MSG_USERAUTH_INFO_REQUEST and self.auth_method == "keyboard-interactive":
+            message.get_text = lambda: message.get_binary().decode(errors="replace")  # type: ignore[method-assign]
             super()._handler_table[self._last](message)  # type: ignore[misc]
             return self.wait_for_response()
         return [] if self.authenticated else self.offered
