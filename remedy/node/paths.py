@@ -210,9 +210,9 @@ class NodePath:
 
     def _found(self) -> Found:
         found = self.node.get(self.read)
-        return self._through_planned_links() if self.node.links_planned else found
+        return self._through_planned_links(found) if self.node.links_planned else found
 
-    def _through_planned_links(self) -> Found:
+    def _through_planned_links(self, found: Found) -> Found:
         """The agent resolved the links that exist. Those that are only planned must be followed here."""
         path = self.read.path
         if not path.startswith("/"):
@@ -220,7 +220,6 @@ class NodePath:
             path = f"{self.node.get(replace(self.read, path=first, follow=True)).path}/{rest}"
         planned = self.node.planned
         pending, real, followed, diverted = path.split("/")[::-1], "/", 0, False
-        found = self.node.get(self.read)
         if not any(_meets_planned_link(self.node, each) for each in (path, found.path)):
             return found
         while pending:

@@ -22,9 +22,9 @@ def request_frame(calls: object) -> bytes:
 
 
 def _exact(value: Any) -> Any:
-    """marshal takes no subclass, such as a named tuple or a playbook's text."""
+    """marshal takes no subclass, such as a playbook's text."""
     if isinstance(value, str):
-        return str.__str__(value[:]) if type(value) is not str else value
+        return str.__str__(value)
     if isinstance(value, dict):
         return {_exact(key): _exact(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

@@ -6,7 +6,6 @@ import threading
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from functools import cached_property
-from types import TracebackType
 from typing import Self, TypeVar
 
 from remedy.common.errors import InputError
@@ -44,7 +43,7 @@ class Fleet:
             self._watch.enter_context(self.options.watch(self._waiting))
         return self
 
-    def __exit__(self, kind: type[BaseException] | None, error: object, trace: TracebackType | None) -> None:
+    def __exit__(self, *_: object) -> None:
         with self._watch:
             limits.end_run()
             self._connections.close()
