@@ -15,7 +15,7 @@ from lab.machine import PROJECT
 SOURCE = PROJECT / "remedy"
 PAGE = (PROJECT / "docs/one-change.md").read_text()
 STATIONS = re.findall(r"^\| `(\S+\.py)` \| `(\w+)` \|", PAGE, re.MULTILINE)
-PLAYBOOK, RESOURCE = re.findall(r"```\w+\n(.*?)```", PAGE, re.DOTALL)
+PLAYBOOK, RESOURCE = (text for _, text in re.findall(r"(?ms)^(```+)\w+\n(.*?)^\1$", PAGE))
 
 # Notes the first call of each function in the controller, while the real command line runs.
 TRACER = """
@@ -84,6 +84,7 @@ def test_the_resource_of_the_page_is_one_file_and_takes_four_requests(lab, node,
     (tmp_path / "remedy/resources/fixes/motd.py").write_text(RESOURCE)
     (tmp_path / "motd.yml").write_text("[{hosts: nodes, become: true, tasks: [{motd: {text: Hello}}]}]")
     before = node.read("/etc/motd")
+    assert "- motd: {text: " in lab.run(f"cd {tmp_path}; {sys.executable} -m remedy doc motd").stdout
 
     def run(command):
         done = lab.run(
