@@ -63,6 +63,13 @@ def test_sudo_wants_a_terminal_that_sshd_refuses(node, visit):
     assert "sudo wants a terminal" in visit(["node1"], become=True)["node1"]["error"]
 
 
+def test_a_second_start_where_sshd_allows_one_session(node, visit):
+    node.write("/etc/sudoers.d/terminal", "Defaults requiretty\n")
+    node.configure_sshd("MaxSessions 1")
+    hosts = {f"name{number}": {"ansible_host": "node1"} for number in range(12)}
+    assert visit(hosts, become=True).errors() == {}
+
+
 def test_each_refusal_by_sudo_has_its_cause_and_cure(node, visit):
     add_user(node, "asked", sudoers="asked ALL=(ALL) ALL")
     add_user(node, "stranger")

@@ -88,10 +88,13 @@ class Session:
         """As a jump host."""
         return self.alive and not all(link.closed for link in self._behind)
 
-    def run(self, argv: Sequence[str], *, terminal: bool) -> Command:
+    def run(self, argv: Sequence[str], *, terminal: bool, retries: int = 4) -> Command:
         try:
             channel = self._connection.create_session()
         except paramiko.ChannelException:
+            if retries:  # A start that has just failed counts against MaxSessions a moment longer.
+                time.sleep(0.1)
+                return self.run(argv, terminal=terminal, retries=retries - 1)
             raise CannotStart(f"{self._route} refuses a session; check sshd's MaxSessions") from None
         except LINK_ERRORS:
             raise Unreachable(_LOST) from None
