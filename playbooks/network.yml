@@ -18,7 +18,7 @@
 
     - name: Jobs have shared memory
       job_shared_memory:
-      tags: shm-too-small
+      tags: [shm-too-small, shm-not-writable]
 
     - import_tasks: tasks/network-checks.yml
 

@@ -1,6 +1,6 @@
 - name: Jobs have shared memory
   job_shared_memory: {containers: true}
-  tags: shm-too-small
+  tags: [shm-too-small, shm-not-writable]
 
 - name: Jobs may lock memory
   job_limit: {limit: memlock}

@@ -22,4 +22,4 @@
 
 - name: A logout does not take a job's shared memory
   check_ipc: {user: "{{ job_users }}"}
-  tags: remove-ipc
+  tags: ipc-removed

@@ -190,6 +190,44 @@ def sources(addresses: "Sequence[str]") -> "List[str]":
     return found
 
 
+def _is_forbidden(address: str, port: int) -> bool:
+    import struct
+
+    family = _socket.AF_INET6 if ":" in address else _socket.AF_INET
+    link = _socket.socket(family, _socket.SOCK_RAW, _socket.IPPROTO_TCP)
+    reserved = _socket.socket(family, _socket.SOCK_STREAM)
+    try:
+        reserved.bind(("", 0))
+        link.setblocking(False)
+        link.connect((raw(address), 0))
+        syn = struct.pack("!HH8xBBH4x", reserved.getsockname()[1], port, 5 << 4, 2, 1024)
+        ends = b"".join(
+            _socket.inet_pton(family, each.partition("%")[0]) for each in (link.getsockname()[0], address)
+        )
+        summed = ends + struct.pack("!HH", _socket.IPPROTO_TCP, len(syn)) + syn
+        checksum = -int.from_bytes(summed, "big") % 0xFFFF
+        try:
+            link.send(syn[:16] + struct.pack("!H", checksum) + syn[18:])
+        except OSError as error:
+            return error.errno == errno.EPERM
+        return False
+    finally:
+        link.close()
+        reserved.close()
+
+
+@op
+def forbidden(targets: "Sequence[Any]") -> "List[bool]":
+    """Whether this node's firewall stops a SYN to each. Only a raw socket, which takes root, is told so."""
+    found = []
+    for address, port in targets:
+        try:
+            found.append(_is_forbidden(address, port))
+        except OSError:
+            found.append(False)
+    return found
+
+
 def set_namespace(fd: int, kind: int = CLONE_NEWNET) -> None:
     import ctypes
 

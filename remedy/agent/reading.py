@@ -202,9 +202,9 @@ def contents(path: str) -> "Optional[bytes]":
 
 
 @op
-def capacity(path: str) -> int:
+def capacity(path: str, free: bool) -> int:
     found = os.statvfs(absolute(path))
-    return found.f_blocks * found.f_frsize
+    return (found.f_bavail if free else found.f_blocks) * found.f_frsize
 
 
 def _fits(name: bytes, pattern: bytes) -> bool:

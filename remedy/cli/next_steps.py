@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import shlex
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
@@ -11,18 +12,20 @@ import click
 if TYPE_CHECKING:
     from remedy.engine.results import RunReport
 
-# Options that say which nodes are meant and how to reach them. -e is left out: it may hold secrets.
+# Options that say which nodes are meant and how to reach them.
 _NODES = {"sources": "-i", "limit": "-l", "user": "-u", "private_key": "--private-key"}
 _PACE = {"forks": "-f", "timeout": "-T"}
 _FLAGS = {"ask_pass": "-k", "ask_become_pass": "-K", "become": "-b"}
 _TASKS = {"tags": "--tags", "skip_tags": "--skip-tags"}
+# Any other -e may hold a secret, under whatever name.
+_NO_SECRET = re.compile(
+    r"(?:@|(?:job_group|rendezvous_port|cluster_subnet|training_(?:user|containers|folders|python))=)"
+    r"[\w.,/*-]+"
+)
 
 
 def next_steps(report: RunReport, context: click.Context) -> Iterator[str]:
-    defaults = {option.name: option.default for option in context.command.params}
-    given = {
-        key: value for key, value in context.params.items() if key not in _PACE or value != defaults[key]
-    }
+    given = _given(context)
     tasks = [task for host in report.hosts.values() for task in host.tasks]
     statuses = {task.status for task in tasks}
     held = any(task.status == "held" and task.disruptive for task in tasks)
@@ -43,6 +46,21 @@ def next_steps(report: RunReport, context: click.Context) -> Iterator[str]:
         yield f"To undo: remedy rollback {report.run}{_nodes(given)}"
 
 
+def fix_command(context: click.Context) -> str:
+    """The `diagnose` that was run, with `--fix`."""
+    return _diagnose(_given(context))
+
+
+def _given(context: click.Context) -> dict[str, Any]:
+    defaults = {option.name: option.default for option in context.command.params}
+    return {key: value for key, value in context.params.items() if key not in _PACE or value != defaults[key]}
+
+
+def _diagnose(given: Mapping[str, Any]) -> str:
+    own = _spelt(given, {"signature_files": "--signatures"})
+    return f"{shlex.join(['remedy', 'diagnose', *given['logs']])}{own}{_nodes(given)} --fix"
+
+
 def _fails_only_with_outsiders(report: RunReport) -> bool:
     tasks = (task for host in report.hosts.values() for task in host.tasks)
     failed = [task for task in tasks if task.status == "failed" and not task.ignored]
@@ -56,6 +74,8 @@ def _fails_only_with_outsiders(report: RunReport) -> bool:
 def _command(report: RunReport, given: Mapping[str, Any], *, dry: bool = False) -> str:
     if report.command == "rollback":
         line = f"remedy rollback {report.run}".rstrip() + _nodes(given) + " --dry-run" * dry
+    elif "logs" in given:
+        line = _diagnose(given)
     else:
         line = f"remedy {'audit' if dry else 'apply'} {shlex.join(given['playbooks'])}{_nodes(given)}"
         line += _spelt(given, _TASKS | {"out": "--out" if dry else "--plan"})
@@ -64,7 +84,9 @@ def _command(report: RunReport, given: Mapping[str, Any], *, dry: bool = False) 
 
 def _nodes(given: Mapping[str, Any]) -> str:
     flags = "".join(f" {flag}" for name, flag in _FLAGS.items() if given.get(name))
-    flags += " --no-become" * (given.get("become") is False) + " -e ..." * bool(given.get("extra_vars"))
+    flags += " --no-become" * (given.get("become") is False)
+    for each in given.get("extra_vars") or ():
+        flags += f" -e {shlex.quote(each) if _NO_SECRET.fullmatch(each) else '...'}"
     return _spelt(given, _NODES | _PACE) + flags
 
 

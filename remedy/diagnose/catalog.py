@@ -29,6 +29,9 @@ _REMOVED_KEYS = {
     "until": "name those signatures under 'unless'",
     "stops": "delete it, or write 'job_error: true'",
 }
+_REMOVED_FROM_CAUSES = {
+    "shown_by": "delete it, and give the cause's tag only to the tasks whose drift or failed check shows it",
+}
 
 
 class Catalog:
@@ -57,9 +60,9 @@ def _validate(path: Path, document: Any) -> SignatureFile:
     if not isinstance(document, dict):
         raise InputError("expected a mapping with 'signatures' and 'causes'", Origin(str(path), 1))
     _refuse_removed(document, _REMOVED_SECTIONS)
-    if isinstance(signatures := document.get("signatures"), list):
-        for signature in signatures:
-            _refuse_removed(signature, _REMOVED_KEYS)
+    for section, removed in (("signatures", _REMOVED_KEYS), ("causes", _REMOVED_FROM_CAUSES)):
+        for entry in entries if isinstance(entries := document.get(section), list) else ():
+            _refuse_removed(entry, removed)
     try:
         file = SignatureFile.model_validate(document)
     except ValidationError as error:

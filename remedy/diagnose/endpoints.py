@@ -41,6 +41,7 @@ _CALLS = [
         rf"@{_NAME}: Permission denied \(()",
     )
 ]
+_TAKEN = _any_of(r"port: (\d{1,5}), useIpv6", r"failed to bind to (?:\[::\]|0\.0\.0\.0):(\d{1,5}) ")  # c10d
 # PyTorch 2.13 prints stray memory here, which can look like any address. The true one is its (host, port).
 _RESOLVED = re.compile(r"(?:client socket has failed to connect to|server socket on) (?!any )\S+")
 
@@ -58,6 +59,7 @@ class Endpoints(Struct):
     def add_line(self, line: str) -> None:
         self.hosts |= _found(_HOST, line)
         self.ranks.update(map(int, _found(_RANK, line)))
+        self.ports.update(port for port in map(int, _found(_TAKEN, line)) if 0 < port < 2**16)
         line = _RESOLVED.sub("", line)
         for peer, port in (call for pattern in _CALLS for call in pattern.findall(line)):
             self.peers.add(peer)

@@ -52,6 +52,8 @@ class Finding(Struct, frozen=True):
         return shlex.join(["remedy", verb, self.playbook.name, *sources, "--tags", self.cause])
 
     def fix(self, inventories: Sequence[str] = ()) -> str:
+        if self.verdict and self.verdict.fixes:
+            return self.verdict.fixes[0]
         fixes = self.playbook is not None and self.playbook.action == "fixes"
         return (fixes and self.command(inventories)) or self.advice
 

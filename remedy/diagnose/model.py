@@ -36,21 +36,12 @@ class Playbook(_Entry):
     when: Id | None = None
 
 
-class Sign(_Entry):
-    """Which of a cause's tasks confirm it: by their drift, or by a failed check with a line like `says`."""
-
-    resource: Sentence
-    says: Pattern = "."
-    despite: Pattern | None = None  # lines that tell of another cause
-
-
 class Cause(_Entry):
     id: Id
     title: Sentence
     why: Sentence
     advice: Sentence
     playbooks: list[Playbook] = []
-    shown_by: list[Sign] = []  # none: every task with the tag
     unseen: Sentence | None = None  # a form of the cause that its tests miss, so that they cannot rule it out
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 from msgspec import Struct, field
@@ -13,13 +13,13 @@ ORDER: tuple[Status, ...] = ("confirmed", "untested", "ruled-out")
 
 class Answer(Struct, frozen=True):
     status: Status
-    reason: str = ""
+    reasons: Sequence[str] = ()
     applies: bool = True  # False on a node of another kind, or with nothing to test
 
 
 class Verdict(Struct, frozen=True):
     hosts: Mapping[str, Answer] = field(default_factory=dict)
-    reason: str = ""  # why no node was asked
+    fixes: Sequence[str] = ()  # of a confirmed cause: remedy's command, and what is left to do by hand
 
     @property
     def status(self) -> Status:
@@ -27,6 +27,16 @@ class Verdict(Struct, frozen=True):
         statuses = (answer.status for answer in self.hosts.values() if answer.applies)
         return min(statuses, key=ORDER.index, default="untested")
 
+    @property
+    def reason(self) -> str:
+        """Why no node was asked."""
+        return (
+            "" if any(each.applies for each in self.hosts.values()) else "no test of these nodes looks for it"
+        )
+
     def as_json(self) -> dict[str, Any]:
-        hosts = {name: {"status": each.status, "reason": each.reason} for name, each in self.hosts.items()}
+        hosts = {
+            name: {"status": each.status, "reason": "\n".join(each.reasons)}
+            for name, each in self.hosts.items()
+        }
         return {"status": self.status, "reason": self.reason, "hosts": hosts}

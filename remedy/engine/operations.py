@@ -53,10 +53,17 @@ def load_playbooks(names: Sequence[str], extra_vars: Mapping[str, object]) -> Pl
 
 
 def audit_fleet(
-    playbooks: Playbooks, fleet: Fleet, makes_plan: bool = False, progress: Progress | None = None
+    playbooks: Playbooks,
+    fleet: Fleet,
+    makes_plan: bool = False,
+    progress: Progress | None = None,
+    *,
+    keep_links: bool = False,
 ) -> RunReport:
     plays, identity = prepare(playbooks, fleet), RunIdentity(playbooks.names)
-    return Run(plays, fleet, identity, writes=False, makes_plan=makes_plan, progress=progress).run()
+    return Run(
+        plays, fleet, identity, writes=False, makes_plan=makes_plan, keep_links=keep_links, progress=progress
+    ).run()
 
 
 def apply_fleet(

@@ -29,7 +29,7 @@ _TRAINING_VARIABLE = re.compile(
     r"|PATH|LD_LIBRARY_PATH|LD_PRELOAD|PYTHONPATH|TRAINING_ROLE|POD_IP|WORLD_SIZE"
 )
 
-_NETWORK_FILE_SYSTEM = re.compile(
+NETWORK_FILE_SYSTEM = re.compile(
     r"nfs4?|cifs|smb3|lustre|gpfs|beegfs|ceph|wekafs|panfs|afs|dpc"
     r"|fuse\.(?:glusterfs|ceph-fuse|juicefs|sshfs)"
 )
@@ -135,4 +135,4 @@ def shared_path(node: View, path: str) -> str | None:
     }
     place = max(above, key=len, default="")
     source, kind = above.get(place, ("", ""))
-    return source + path.removeprefix(place) if _NETWORK_FILE_SYSTEM.fullmatch(kind) else None
+    return source + path.removeprefix(place) if NETWORK_FILE_SYSTEM.fullmatch(kind) else None

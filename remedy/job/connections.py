@@ -14,12 +14,12 @@ LISTENER_SECONDS = 1800  # for a controller that hangs; one that ends takes the 
 # three SYNs within 2 s, and a connection that takes longer than the first try still has the second.
 FIRST_TRY_SHARE = 0.15
 
-TAKEN, SILENT = "EADDRINUSE", "ETIMEDOUT"
+TAKEN, SILENT, FORBIDDEN = "EADDRINUSE", "ETIMEDOUT", "EPERM"
 _CAUSES = {
     SILENT: "filtered (no answer): a firewall drops it, or the route is dead",
     "EHOSTUNREACH": "filtered (no route to host): a firewall rejects it, or the peer is not on that network",
     "EACCES": "filtered (prohibited): a firewall rejects it",
-    "EPERM": "filtered: the sender's own firewall forbids it",
+    FORBIDDEN: "filtered: the sender's own firewall forbids it",
     "ENETUNREACH": "no route to that network",
 }
 _REFUSALS = {

@@ -8,7 +8,7 @@ from typing import Any
 
 from remedy.facts.survey import survey
 from remedy.formats.hardware.netlink import NEIGHBOUR_DUMP, parse_neighbours
-from remedy.job.connections import LISTENER_SECONDS, Listen, Unlisten, connect
+from remedy.job.connections import FORBIDDEN, LISTENER_SECONDS, Listen, Unlisten, connect
 from remedy.job.libraries import hccl_ports, libraries_in
 from remedy.job.namespace import Namespace, within
 from remedy.job.paths import Paths, Ports
@@ -40,6 +40,16 @@ class Sources(Read[dict[str, str]], frozen=True):
         return dict(zip(self.addresses, map(str, answer), strict=True))
 
 
+class Forbidden(Read[list[tuple[str, int]]], frozen=True):
+    """Those of the addresses and ports to which the node's own firewall lets no connection out."""
+
+    op = "forbidden"
+    targets: tuple[tuple[str, int], ...]
+
+    def parse(self, answer: Any) -> list[tuple[str, int]]:
+        return [target for target, is_forbidden in zip(self.targets, answer, strict=True) if is_forbidden]
+
+
 class Neighbours(Read[frozenset[str]], frozen=True):
     op = "netlink"
     request: bytes = NEIGHBOUR_DUMP
@@ -66,7 +76,7 @@ class Dialler:
         self.paths = Paths(namespaces)
 
     def listen(self, member: View) -> None:
-        """A port of HCCL's that is in use is never dialled: a stray connection would disturb its start."""
+        """A port of HCCL's or of a log that is in use is never dialled: that could disturb its holder."""
         site, pid = self._sites[member.name], self.paths.namespaces[member.name].pid
         libraries = {place: libraries_in(site, place) for place in site.places}
         low, high = site.ephemeral_ports
@@ -84,14 +94,17 @@ class Dialler:
         free = within(
             pid, ListenOnFree(tuple(tuple(islice(each, _PORTS_TRIED)) for each in ranges), self._holder)
         )
-        rendezvous = within(pid, Listen((port := site.settings.rendezvous_port,), self._holder))
+        rendezvous = within(pid, Listen(site.settings.meeting_ports, self._holder))
         member.load([rendezvous, free])
-        found, is_own = member.get(free), not member.get(rendezvous)[port]
-        self._listeners[member.name] = len({*found, *[port] * is_own} - {0})
+        found, port = member.get(free), site.settings.rendezvous_port
+        own = [each for each, error in member.get(rendezvous).items() if not error]
+        self._listeners[member.name] = len({*found, *own} - {0})
         ephemeral, hccl = (
             tuple(filter(None, part)) for part in (found[: len(samples)], found[len(samples) :])
         )
-        self.paths.ports[member.name] = Ports((port,), ephemeral, hccl, refusal_is_open=not is_own)
+        self.paths.ports[member.name] = Ports(
+            tuple(dict.fromkeys([port, *own])), ephemeral, hccl, refusal_is_open=port not in own
+        )
 
     def dial(self, pairs: Mapping[str, Sequence[str]], targets: Targets, *, thorough: bool = False) -> None:
         """`thorough` also tells a firewall from a missing way, for every address that stays silent."""
@@ -112,7 +125,7 @@ class Dialler:
                 member, list(wanted), SECONDS, paths.namespaces[source].pid
             ).items():
                 ports = paths.ports[name := wanted[address, port]]
-                is_open = error == "ECONNREFUSED" and ports.refusal_is_open and port in ports.rendezvous
+                is_open = error == "ECONNREFUSED" and ports.refusal_is_open and port == ports.rendezvous[0]
                 paths.errors.setdefault((name, address), {}).setdefault(source, {})[port] = (
                     "" if is_open else error
                 )
@@ -126,7 +139,22 @@ class Dialler:
     def _find_ways(self, member: View, holders: Mapping[str, str]) -> None:
         """A neighbour that answers ARP has a way, and so has a routed address at which sshd answers."""
         source, paths = member.name, self.paths
-        member.load([sources := Sources(tuple(holders)), Neighbours()])
+        failed = [
+            (address, port)
+            for address, name in holders.items()
+            for port, error in paths.errors.get((name, address), {}).get(source, {}).items()
+            if error
+        ]
+        member.load([sources := Sources(tuple(holders)), Neighbours(), forbidden := Forbidden(tuple(failed))])
+        kept_in = member.get(forbidden)
+        for address, port in kept_in:
+            paths.errors[holders[address], address][source][port] = FORBIDDEN
+        # No packet leaves, so none can show a way. A rule that also covers the peer's login is the obstacle.
+        shunned = {
+            holders[address]
+            for address, _ in kept_in
+            if address == self._sites[holders[address]].login_address
+        }
         paths.sources.update(((source, address), own) for address, own in member.get(sources).items())
         subnets = [held.subnet for held in paths.namespaces[source].held]
         routed = []
@@ -135,7 +163,8 @@ class Dialler:
             if not errors or paths.has_way(source, address, errors) or not paths.sources[source, address]:
                 continue
             held = paths.namespaces[name].entry(address)
-            if address in member.get(Neighbours()):
+            is_near = bool(held and held.subnet in subnets) or name in shunned
+            if address in member.get(Neighbours()) or (is_near and FORBIDDEN in errors.values()):
                 paths.wired.add((source, address))
             elif held and held.subnet not in subnets:
                 routed.append((address, self._sites[name].ssh_port))

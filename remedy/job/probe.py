@@ -12,6 +12,7 @@ PYTHON = "_REMEDY_PYTHON"  # an interpreter whose packages count too
 # The script travels in a variable, because the user's shell may be one that cannot quote it.
 START = f"exec sh -c 'eval \"${VARIABLE}\"'"
 LAUNCHERS = ("torchrun", "deepspeed", "msrun", "fleetrun", "ray")
+HOSTFILE = "/job/hostfile"  # DeepSpeed's
 _MARK = "\0remedy:"
 
 # Packages are found by their folders: importing a framework takes seconds, and may claim a device.
@@ -54,6 +55,11 @@ for cann in "$ASCEND_HOME_PATH" "$ASCEND_TOOLKIT_HOME" "${{ASCEND_OPP_PATH%/opp}
   break
 done
 """
+_ON_NODE = rf"""
+for name in mpirun pdsh; do ! command -v $name >/dev/null || say program $name; done
+exists {HOSTFILE}
+! found=$(command -v "${{{PYTHON}:-python3}}") || {{ say python "$found"; "$found" -V 2>&1 </dev/null; }}
+"""
 _IN_CONTAINER = r"""
 for file in /proc/sys/kernel/hostname /etc/hosts /etc/host.conf /proc/self/limits; do show $file; done
 exists /usr/local/Ascend/*/set_env.sh /usr/local/Ascend/nnal/atb/set_env.sh
@@ -63,7 +69,7 @@ read -r own </proc/sys/kernel/hostname
 """
 _END = "say end\n"
 
-ON_NODE = _EVERYWHERE + _END
+ON_NODE = _EVERYWHERE + _ON_NODE + _END
 IN_CONTAINER = _EVERYWHERE + _IN_CONTAINER + _END
 
 _PACKAGES = {"paddlepaddle": "paddle", "paddlepaddle_gpu": "paddle", "mindie_llm": "mindie"}
@@ -79,6 +85,8 @@ class Sight(Struct, frozen=True):
     files: Mapping[str, str] = {}
     paths: frozenset[str] = frozenset()  # those that exist, of the ones that it tries
     own_addresses: list[str] | None = None  # of its host name, where the place has `getent`
+    programs: frozenset[str] = frozenset()  # launchers that only the node which starts a job needs
+    python: tuple[str, str] | None = None  # its path and version
 
 
 def sights(output: str) -> list[Sight]:
@@ -91,6 +99,7 @@ def _sight(run: str) -> Sight:
     variables: dict[str, str] = {}
     frameworks: dict[str, str] = {}
     launchers, files, paths, own = {}, {}, set(), None
+    programs, python = set(), None
     for record in run.split(_MARK)[1:]:
         head, _, body = record.partition("\0")
         kind, _, subject = head.partition(" ")
@@ -102,13 +111,17 @@ def _sight(run: str) -> Sight:
                 frameworks[name] = frameworks.get(name) or version
         elif kind == "launcher":
             launchers[subject.rpartition("/")[2]] = subject
+        elif kind == "program":
+            programs.add(subject)
+        elif kind == "python":
+            python = subject, "".join(re.findall(r"^Python (\S+)", body, re.M)[:1])
         elif kind == "file":
             files[subject] = body
         elif kind == "path":
             paths.add(subject)
         elif kind == "resolver":
             own = streams_of(body)
-    return Sight(variables, frameworks, launchers, files, frozenset(paths), own)
+    return Sight(variables, frameworks, launchers, files, frozenset(paths), own, frozenset(programs), python)
 
 
 def streams_of(answer: str) -> list[str]:

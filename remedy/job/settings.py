@@ -11,6 +11,8 @@ from remedy.common.errors import TaskError
 from remedy.formats.container.settings import parse_size
 from remedy.node.view import View
 
+DIAGNOSIS = "remedy_diagnosis"
+
 Framework = Literal["torch", "paddle", "mindspore", "mindspeed", "mindie", "vllm", "sglang", "ray"]
 Library = Literal["gloo", "nccl", "hccl", "vllm", "sglang", "ray", "paddle-ps"]
 
@@ -35,11 +37,27 @@ def _listed(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
 
+def _paths(value: object) -> object:
+    return [each.strip() for each in value.split(",") if each.strip()] if isinstance(value, str) else value
+
+
 def _size(value: object) -> int:
     return parse_size(str(value))
 
 
 _Words = BeforeValidator(_words)
+
+
+class Inquiry(BaseModel):
+    """What `remedy diagnose` tells the tasks that it runs."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    mends: bool = False  # without it they only tell what they find, and work out no cure
+    causes: list[str] = []  # those that the log states, for which advice counts as a fault
+    hosts: list[str] = []  # that the log speaks of
+    names: list[str] = []  # that the job could not look up
+    ports: list[int] = []  # that it called or could not take
 
 
 class JobSettings(BaseModel):
@@ -57,6 +75,7 @@ class JobSettings(BaseModel):
     training_command: str | None = None
     training_mounts: Annotated[list[str], BeforeValidator(_listed)] = []
     training_workdir: str | None = None
+    training_folders: Annotated[list[Annotated[str, Field(pattern="^/")]], BeforeValidator(_paths)] = []
     rendezvous_port: int = Field(29500, ge=1, le=65535)
     cluster_address: str | None = None
     cluster_subnet: str | None = None
@@ -69,6 +88,7 @@ class JobSettings(BaseModel):
     open_files: int | None = Field(None, ge=1)
     shared_home: bool | None = None
     container_shm_size: Annotated[int, BeforeValidator(_size)] = 2**30
+    remedy_diagnosis: Inquiry | None = None
 
     @property
     def group(self) -> str:
@@ -78,6 +98,12 @@ class JobSettings(BaseModel):
     def users(self) -> list[str | None]:
         """None stands for whoever logged in."""
         return [*self.training_user] or [None]
+
+    @property
+    def meeting_ports(self) -> tuple[int, ...]:
+        """The rendezvous port, and then those of a failed job's log."""
+        logged = self.remedy_diagnosis.ports if self.remedy_diagnosis else []
+        return tuple(dict.fromkeys([self.rendezvous_port, *logged]))
 
     @property
     def wished(self) -> dict[str, str]:

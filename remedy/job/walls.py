@@ -9,7 +9,7 @@ from msgspec import Struct
 from remedy.common.hostlist import fold
 from remedy.formats.config.port_ranges import ports_text
 from remedy.formats.firewall.spans import Spans
-from remedy.job.connections import cause_of
+from remedy.job.connections import FORBIDDEN, cause_of
 from remedy.job.flaws import Admission, Flaw, Grade
 from remedy.job.libraries import hccl_ports
 from remedy.job.paths import Paths
@@ -27,9 +27,22 @@ class Need(Struct, frozen=True):
 
 def shut_ports(sites: Mapping[str, Site], paths: Paths, needs: Sequence[Need]) -> Iterator[Flaw]:
     unmet: dict[str, dict[Need, dict[str, dict[int, str]]]] = {}
+    kept_in: dict[str, list[Need]] = {}
     for need in dict.fromkeys(needs):
-        if shut := paths.shut_out(need.node, need.address, need.ports):
-            unmet.setdefault(need.node, {})[need] = shut
+        for source, errors in paths.shut_out(need.node, need.address, need.ports).items():
+            if FORBIDDEN in errors.values():
+                kept_in.setdefault(source, []).append(need)
+            if theirs := {port: error for port, error in errors.items() if error != FORBIDDEN}:
+                unmet.setdefault(need.node, {}).setdefault(need, {})[source] = theirs
+    for name, wanted in kept_in.items():
+        yield Flaw(
+            subject="firewall",
+            cause="port-blocked",
+            grade="advice" if all(need.grade == "advice" for need in wanted) else "fault",
+            node=name,
+            message=f"its own firewall stops its connections to {fold({need.node for need in wanted})}",
+            remark="remedy changes no rule for outgoing packets, so allow them in its OUTPUT chain",
+        )
     for name, own in unmet.items():
         urgent = {need: shut for need, shut in own.items() if need.grade != "advice"}
         yield _flaw(sites[name], paths, urgent or own, "fault" if urgent else "advice")
@@ -55,10 +68,12 @@ def _flaw(
     }
     peers = {peer for shut in unmet.values() for peer in shut}
     addresses = list(dict.fromkeys(need.address for need in unmet))
-    by_number = Spans.of((port, port + 1) for port in tried.rendezvous if port in errors)
-    words = [f"port {ports_text(by_number)}"] * bool(by_number)
-    if all_ports := not errors.keys().isdisjoint(tried.ephemeral):
-        words.append("ephemeral ports")
+    all_ports = not errors.keys().isdisjoint(tried.ephemeral)
+    low, high = site.ephemeral_ports
+    # A log's port may be one that the kernel handed out, which the next job will not get.
+    fixed = [port for port in tried.rendezvous[1:] if not (all_ports and low <= port <= high)]
+    by_number = Spans.of((port, port + 1) for port in (*tried.rendezvous[:1], *fixed) if port in errors)
+    words = [f"port {ports_text(by_number)}"] * bool(by_number) + ["ephemeral ports"] * all_ports
     of_hccl = (hccl_ports({**place.variables, **site.settings.wished}) for place in site.npu_places)
     if hccl := Spans.union(
         spans for spans in of_hccl if any(port in errors and port in spans for port in tried.hccl)
@@ -86,6 +101,6 @@ def taken_ports(paths: Paths) -> Iterator[Flaw]:
     """It is no fault, as the holder may be a job that runs well."""
     for name, ports in paths.ports.items():
         if ports.refusal_is_open:
-            (port,) = ports.rendezvous
+            port = ports.rendezvous[0]
             message = f"port {port} is in use, so no new job can meet there; `ss -tanp` names the holder"
             yield Flaw(subject="links", cause="", grade="advice", node=name, message=message)

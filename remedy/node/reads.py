@@ -90,10 +90,11 @@ class Contents(Read[str | None], frozen=True):
 
 
 class Capacity(Read[int], frozen=True):
-    """The size in bytes of the file system that holds a path."""
+    """The size in bytes of the file system that holds a path, or of its `free` part."""
 
     op = "capacity"
     path: str
+    free: bool = False
 
     def parse(self, answer: Any) -> int:
         return int(answer)

@@ -25,7 +25,7 @@ _PARTS: dict[str, tuple[tuple[str, ...], str]] = {
     "users": ((), "account group identity"),
     "reading": (("users",), "file status contents glob glob_contents tree netlink unfinished"),
     "processes": (("reading",), "run which sshd_paths"),
-    "network": (("reading",), "resolve connect listen listen_on_free unlisten sources within fqdn"),
+    "network": (("reading",), "resolve connect listen listen_on_free unlisten sources forbidden within fqdn"),
     "sockets": (("reading",), "http http_require socket_clients"),
     "containers": (
         ("reading", "sockets"),

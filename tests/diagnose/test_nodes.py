@@ -1,10 +1,14 @@
 """`diagnose -i` and `--fix` on real nodes."""
 
+import subprocess
+
 import pytest
 
 from lab import ascend, failures, jobs
 from lab.frameworks import TORCH
 from lab.nvidia import install_nvidia
+from tests.diagnose.asking import confirmed, reason, verdicts
+from tests.shipped.staging import know_each_other
 
 slow = pytest.mark.slow
 UNRESOLVED = (
@@ -15,43 +19,15 @@ TIMEOUT = "[c10d] The client socket has timed out after 60s while trying to conn
 NO_INTERFACE = "node1:7:7 [0] NCCL WARN Bootstrap : no socket interface found\n"
 
 
-@pytest.fixture
-def diagnose(remedy):
-    return lambda log, *options, **how: remedy("diagnose", "-", *options, input=log, **how)
-
-
-def verdicts(result):
-    return {each["cause"]: each["verdict"]["status"] for each in result.json["findings"]}
-
-
-def confirmed(result):
-    return {
-        each["cause"]: [
-            name for name, said in each["verdict"]["hosts"].items() if said["status"] == "confirmed"
-        ]
-        for each in result.json["findings"]
-        if each["verdict"]["status"] == "confirmed"
-    }
-
-
-def reason(result, cause, node="node1"):
-    [finding] = [each for each in result.json["findings"] if each["cause"] == cause]
-    return finding["verdict"]["hosts"][node]["reason"]
-
-
-def know_each_other(nodes):
-    lines = "".join(f"{node.address} {node.name}\n" for node in nodes)
-    for node in nodes:
-        node.write("/etc/hosts", f"127.0.0.1 localhost\n{lines}")
-
-
-def test_only_what_is_confirmed_is_fixed(lab, diagnose, remedy):
+def test_only_what_is_confirmed_is_fixed(lab, diagnose):
     first, second = nodes = lab.start(2)
     before = [node.snapshot() for node in nodes]
     tested = diagnose(UNRESOLVED + TIMEOUT)
     assert tested.status == 3
     assert "node2" in confirmed(tested)["name-unresolved"]
-    assert list(verdicts(tested).items())[-2:] == [
+    assert list(verdicts(tested).items()) == [
+        ("name-unresolved", "confirmed"),
+        ("hostname-loopback", "confirmed"),
         ("peer-not-ready", "untested"),
         ("port-blocked", "ruled-out"),
     ]
@@ -62,45 +38,98 @@ def test_only_what_is_confirmed_is_fixed(lab, diagnose, remedy):
     assert "name-unresolved (confirmed)" in fixed.stdout
     assert f"+{first.address}" in fixed.stdout
     assert "To undo: remedy rollback" in fixed.stdout
+    assert fixed.stdout.endswith("The rehearsal now passes on node[1-2].\n")
     assert second.sh("getent hosts node1").split()[0] == first.address
     assert "SOCKET_IFNAME" not in lab.ssh(first, "env").stdout
     again = diagnose(UNRESOLVED + TIMEOUT, "--fix", json=False)
-    assert (again.status, again.stdout.split(":")[0]) == (3, "1. peer-not-ready (possible)")
+    assert (again.status, again.stdout.splitlines()[0]) == (0, "No fault was found on node[1-2].")
+    assert "peer-not-ready (possible by the log, not confirmed)" in again.stdout
     assert "Nothing was changed" in again.stdout
 
 
 def test_a_port_that_the_log_names_is_tried_and_the_node_that_blocks_it_is_named(lab, diagnose):
     first, second = nodes = lab.start(2)
     know_each_other(nodes)
-    first.run("iptables -A INPUT -p tcp --dport 29500 -j REJECT")
-    fixed = diagnose(TIMEOUT, "--fix")
+    first.run("iptables -A INPUT -p tcp --dport 12345 -j REJECT")
+    assert diagnose().status == 0
+    fixed = diagnose(TIMEOUT.replace("29500", "12345"), "--fix")
     assert (fixed.status, confirmed(fixed)) == (0, {"port-blocked": ["node1"]}), fixed
     assert fixed.json["findings"][0]["cause"] == "port-blocked"
     assert fixed.json["run"]["hosts"]["node1"]["status"] == "changed"
-    first.listen(29500)
-    assert second.connects(first, 29500)
+    first.listen(12345)
+    assert second.connects(first, 12345)
 
 
-def test_a_sound_node_and_a_refusing_guard_confirm_nothing(lab, diagnose, remedy):
-    gpu, plain = lab.start(2)
+def test_a_log_hides_nothing_and_the_printed_command_mends_it(lab, diagnose):
+    first, second, _ = nodes = lab.start(3)
+    know_each_other(nodes)
+    second.run("iptables -A INPUT -p tcp --dport 29500 -j REJECT")
+    garbled = "[c10d] The client socket has failed to connect to [ead0:0:726::]:3074 "
+    garbled += "(errno: 110 - Connection timed out).\n"
+    for log in ("starting\n", "torch.OutOfMemoryError: CUDA out of memory\n", garbled + TIMEOUT):
+        result = diagnose(log)
+        assert (result.status, confirmed(result)) == (3, {"port-blocked": ["node2"]}), result
+    heading, *_, fix = diagnose(None, "-e", "training_user=ops", json=False).stdout.splitlines()
+    assert heading.startswith("1. port-blocked (confirmed) on node2:")
+    assert fix.split(None, 1)[1].endswith("-e training_user=ops --fix")
+    assert confirmed(diagnose(None, "-l", "node1")) == {"port-blocked": ["node2"]}
+    assert lab.run(fix.split(None, 1)[1]).returncode == 0
+    second.listen(29500)
+    assert first.connects(second, 29500)
+
+
+def test_the_log_orders_the_causes_and_the_sender_that_drops_is_blamed(lab, diagnose):
+    first, second = nodes = lab.start(2)
+    know_each_other(nodes)
+    first.run(f"iptables -A OUTPUT -d {second.address} -p tcp --syn -j REJECT --reject-with tcp-reset")
+    failures.export(second, GLOO_SOCKET_IFNAME="eth9")
+    both = [("gloo-no-interface", ["node2"]), ("port-blocked", ["node1"])]
+    assert list(confirmed(diagnose()).items()) == both
+    fixed = diagnose(TIMEOUT, "--fix")
+    assert (fixed.status, list(confirmed(fixed).items())) == (3, both[::-1])
+    assert "its own firewall" in reason(fixed, "port-blocked")
+    assert second.sh("iptables -S INPUT") == "-P INPUT ACCEPT"
+    assert confirmed(diagnose()) == dict(both[1:])
+
+
+def test_a_pipe_is_read_unasked_and_an_idle_one_is_not_waited_for(lab, node):
+    line = f"remedy diagnose --json -i {lab.inventory}"
+    assert "ruled-out" in lab.run(line, input="ifa != nullptr. Unable to find address for: eth9\n").stdout
+    assert lab.run("remedy diagnose", input=NO_INTERFACE).returncode == 3
+    assert lab.run("remedy diagnose </dev/null").returncode == 2
+    with lab.popen(line, stdin=subprocess.PIPE) as idle:
+        assert (idle.wait(60), "name it as -" in idle.stderr.read()) == (0, True)
+
+
+def test_groups_that_do_not_train_together_are_asked_apart(lab, diagnose):
+    first, second, store = lab.start(3)
+    know_each_other([first, second])
+    for node in (first, second):
+        install_nvidia(node)
+    lab.add_group("nvidia", [first, second])
+    result = diagnose()
+    assert (result.status, result.json["findings"]) == (0, []), result
+    store.run("chmod 755 /dev/shm")
+    assert confirmed(diagnose()) == {"shm-not-writable": ["node3"]}
+
+
+def test_a_sound_node_and_one_of_another_kind_confirm_nothing(lab, diagnose):
+    gpu, plain = nodes = lab.start(2)
+    know_each_other(nodes)
     install_nvidia(gpu)
-    assert remedy("audit", "nccl", "--tags", "nccl-no-interface", "-l", "node1").status == 0
     sound = diagnose(NO_INTERFACE, "--fix")
     assert (sound.status, verdicts(sound), "run" in sound.json) == (
         0,
         {"nccl-no-interface": "ruled-out"},
         False,
     )
-    assert "not an NVIDIA node" in reason(sound, "nccl-no-interface", "node2")
 
     failures.export(gpu, NCCL_SOCKET_IFNAME="ib9")
     gpu.write("/etc/nccl.conf", "NCCL_SOCKET_IFNAME=ib9\n")
     before = plain.snapshot()
     fixed = diagnose(NO_INTERFACE + "OSError: libmki.so: cannot open shared object file\n", "--fix")
     assert verdicts(fixed) == {"nccl-no-interface": "confirmed", "atb-env-missing": "untested"}
-    assert (fixed.status, list(fixed.json["run"]["hosts"])) == (3, ["node1"]), (
-        "the likely cause that was not tested remains"
-    )
+    assert fixed.status == 3, "the likely cause that was not tested remains"
     assert plain.snapshot() == before
 
 
@@ -110,15 +139,18 @@ def test_a_node_that_is_down_rules_nothing_out(lab, diagnose):
     result = diagnose("ifa != nullptr. Unable to find address for: eth9\n", "-T", "1")
     assert (result.status, verdicts(result)["gloo-no-interface"]) == (4, "untested")
     assert reason(result, "gloo-no-interface", "node2").startswith("unreachable")
+    assert [each["host"] for each in result.json["unseen"]] == ["node2"]
 
 
-def test_all_playbooks_and_the_fix_share_one_login(node, diagnose):
+def test_all_playbooks_share_one_login(node, diagnose):
     install_nvidia(node)
     node.write("/etc/ssh/sshrc", "echo $SSH_CONNECTION >>/tmp/logins\n")
     node.write("/etc/nccl.conf", "NCCL_SOCKET_IFNAME=ib9\n")
-    fixed = diagnose(NO_INTERFACE + UNRESOLVED + TIMEOUT + "libmki.so: cannot open\n", "--fix")
-    assert "nccl-no-interface" in confirmed(fixed)
-    assert len(set(node.read("/tmp/logins").splitlines())) == 1
+    log = NO_INTERFACE + UNRESOLVED + TIMEOUT + "libmki.so: cannot open\n"
+    assert "nccl-no-interface" in confirmed(diagnose(log))
+    assert node.sh("sort -u /tmp/logins | wc -l; rm /tmp/logins") == "1"
+    assert "run" in diagnose(log, "--fix").json
+    assert node.sh("sort -u /tmp/logins | wc -l") == "2", "a login's limits are read anew after a write"
 
 
 @pytest.mark.parametrize("answer", ["n", pytest.param("y", marks=slow)])

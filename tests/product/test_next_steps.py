@@ -20,6 +20,8 @@ CUT_OFF = TaskReport("t", "failed", is_check=True, data={"reached": [], "unreach
         ("audit p -f 64 -T 10", [DRIFT], False, ["apply p"]),
         ("audit p -T 40 -f 8 -l 'n*' -K", [DRIFT], False, ["apply p -l 'n*' -f 8 -T 40 -K"]),
         ("audit p -e token=abcdef -t a", [DRIFT], False, ["apply p -e ... --tags a"]),
+        ("audit p -e db=abcdef -e @f.yml", [DRIFT], False, ["apply p -e ... -e @f.yml"]),
+        ("audit p -e job_group=a -e 'job_group=a b=c'", [DRIFT], False, ["apply p -e job_group=a -e ..."]),
         ("audit p --out f", [DRIFT, HELD], False, ["apply p --plan f", "apply p --plan f --disrupt"]),
         ("audit p --out f", [FAILED], False, ["audit p --out f"]),
         ("audit p", [DRIFT], True, ["audit p"]),

@@ -292,7 +292,9 @@ def test_a_fault_that_has_no_cure_is_named_and_a_peer_outside_the_limit_counts(l
     first.run("iptables -A OUTPUT -p tcp --syn -d 10.77.0.12 -j REJECT --reject-with tcp-reset")
     done = remedy("apply", "network")
     assert (done.status, targets(done), targets(done, second)) == (3, [], [])
-    assert "node1 cannot connect to 10.77.0.12" in failed(done, second)["A job would start"]
+    [cause] = failed(done).values()
+    assert "its own firewall stops its connections to node2" in cause
+    assert failed(done, second) == {}
     second.stop()
     assert "node2 could not be checked" in failed(remedy("audit", "network", "-T", "1"))["A job would start"]
 

@@ -11,6 +11,7 @@ causes:
     why: >-
       `ssh host cmd` does not get the PATH of a prompt. A conda or venv line below the early return in .bashrc
       never runs for it, or the program is not installed on this node.
+    playbooks: [{name: network, action: fixes}]
     advice: >-
       Move the PATH line to the top of ~/.bashrc, or start the program by its full path (mpirun takes --prefix),
       and install it at the same path on every node.
@@ -19,12 +20,14 @@ causes:
     why: >-
       Python's locks, data loaders and NCCL make files in /dev/shm. It is mounted read-only here, or its mode is
       not 1777.
+    playbooks: [{name: network, action: fixes}]
     advice: Mount /dev/shm as a writable tmpfs with mode 1777.
   - id: ipc-removed
     title: The job's shared memory was removed while it ran
     why: >-
       With RemoveIPC=yes, logind deletes an account's semaphores and files in /dev/shm when its last session
       ends. A job that Slurm or a service started is no session, and loses them.
+    playbooks: [{name: network, action: checks}]
     advice: Set RemoveIPC=no in /etc/systemd/logind.conf, or run `loginctl enable-linger USER`.
   - id: shared-folder-missing
     title: A shared folder is missing or stale on a node

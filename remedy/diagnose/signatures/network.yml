@@ -15,33 +15,32 @@ causes:
     playbooks: [{name: nccl, action: fixes}]
     advice: Set NCCL_SOCKET_IFNAME to the interface on the cluster's network, on every node.
   - id: gloo-no-interface
-    title: Gloo finds no address for its interface
+    title: Gloo's interface is missing, or out of its peers' reach
     why: >-
       GLOO_SOCKET_IFNAME takes exact names only, with no prefix, ^ or =. The name that it holds is not an
       interface with an address on this node.
     playbooks: [{name: network, action: fixes}]
     advice: Set GLOO_SOCKET_IFNAME to the exact name of the interface on the cluster's network.
   - id: hccl-no-interface
-    title: HCCL finds no host interface
+    title: HCCL's host interface is missing, or out of its peers' reach
     why: >-
       HCCL exchanges the cluster's layout over a host interface. HCCL_SOCKET_IFNAME or HCCL_IF_IP names one
       that this node lacks.
     playbooks: [{name: hccl, action: fixes}]
     advice: Set HCCL_SOCKET_IFNAME to an interface that `ip -br addr` shows on the cluster's network.
   - id: hostname-loopback
-    title: A node's own name leads to loopback
+    title: A node's own name leads to loopback or another dead end
     why: >-
       Gloo and Paddle's launcher offer their peers the address that the host name resolves to, or loopback
       when there is none. With a line such as 127.0.1.1 in /etc/hosts, each peer then connects to itself.
     playbooks: [{name: network, action: fixes}]
     advice: Map each node's host name to its cluster address in /etc/hosts.
   - id: name-unresolved
-    title: A node's name does not resolve
+    title: A node's name does not lead to that node
     why: >-
       The job addresses a node by a name that neither /etc/hosts nor DNS knows here. The ranks retry until
       their deadline and never meet.
     playbooks: [{name: network, action: fixes}]
-    shown_by: [{resource: check_that, says: 'no such name'}]
     advice: Give every node and container the names of all the others, or use addresses.
   - id: port-blocked
     title: A firewall stops the connection
@@ -49,8 +48,6 @@ causes:
       The connection was dropped or rejected on its way to the peer. NCCL and Gloo listen on ephemeral ports,
       so an open rendezvous port is not enough.
     playbooks: [{name: hccl, action: fixes, when: ascend}, {name: network, action: fixes}]
-    shown_by:
-      - {resource: check_reachable, says: ': filtered|though a listener was up', despite: ': unresolved|the name resolves to'}
     advice: Allow all TCP between the nodes, in host firewalls and in cloud security groups.
   - id: port-in-use
     title: The job's port is taken
@@ -58,7 +55,6 @@ causes:
       Another socket holds the port that the job must listen on. It is usually an earlier run, a second job
       with the same default, or an outgoing connection that drew the port by chance.
     playbooks: [{name: hccl, action: fixes, when: hccl-host-port}]
-    unseen: a program that holds the port
     advice: >-
       Find the holder with `ss -tanp` (for an NPU's port 16666, `npu-smi info`) and stop it, or choose another
       port (MASTER_PORT, HCCL_IF_BASE_PORT, PADDLE_PORT).

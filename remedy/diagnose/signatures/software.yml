@@ -5,7 +5,6 @@ causes:
       The framework loads libnccl.so when it first uses several GPUs. It is not installed, or its folder is
       not on the loader's path.
     playbooks: [{name: nccl, action: checks}]
-    shown_by: [{resource: check_library, says: 'does not load'}]
     advice: >-
       Install NCCL for the job's CUDA and put its folder on LD_LIBRARY_PATH. Paddle wants the name libnccl.so,
       which comes with the development package.
@@ -22,7 +21,6 @@ causes:
       Each process learns its role and its peers from the environment, under names that differ between fluid
       and fleet. A server's own endpoint must also equal an entry of the list, as text.
     playbooks: [{name: paddle-ps, action: fixes}]
-    shown_by: [{resource: paddle_ps_start}]
     advice: Export the variable that the error names, or start the job through paddle.distributed.launch.
   - id: paddle-no-distribute
     title: This Paddle was built without distributed training
@@ -36,7 +34,6 @@ causes:
       PaddleOCR and its siblings import packages that the Paddle wheel does not bring. The job's Python lacks
       one of them.
     playbooks: [{name: ascend, action: fixes, when: ascend}]
-    shown_by: [{resource: pip}]
     advice: >-
       Install the package that the error names. For PaddleOCR, run
       `pip install scikit-image albumentations pyclipper shapely lmdb rapidfuzz visualdl`.

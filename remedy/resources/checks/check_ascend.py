@@ -9,10 +9,11 @@ from pydantic import Field
 from remedy.common.errors import TaskError
 from remedy.common.hostlist import fold
 from remedy.facts import ascend
+from remedy.job.found import Unread
 from remedy.node.outcomes import Note
 from remedy.node.reads import Identity, Read
 from remedy.node.view import View
-from remedy.resources.shared.vendor_check import Fault, Findings, Unread, VendorCheck, known
+from remedy.resources.shared.vendor_check import Fault, Findings, VendorCheck, known
 
 
 class CheckAscend(VendorCheck):

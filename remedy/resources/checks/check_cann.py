@@ -5,9 +5,10 @@ import re
 from remedy.common.errors import TaskError
 from remedy.facts import ascend
 from remedy.job.cann import cann_version
+from remedy.job.found import Unread
 from remedy.job.site import site_of
 from remedy.node.view import View
-from remedy.resources.shared.vendor_check import Fault, Findings, Unread, VendorCheck
+from remedy.resources.shared.vendor_check import Fault, Findings, VendorCheck
 
 OLDEST = [5, 0, 4]
 _CAUSE = "cann-version-mismatch"

@@ -7,13 +7,16 @@ from pydantic import Field
 
 from remedy.common.errors import CannotTell
 from remedy.formats.shell import logind
-from remedy.node.outcomes import Note, Planned, Problem, Result
+from remedy.job.found import REPORTED
+from remedy.node.outcomes import Planned
 from remedy.node.paths import account_of
 from remedy.node.reads import Account, Command, Identity, Read
 from remedy.node.view import View
 from remedy.resources.base import Resource
+from remedy.resources.shared.job_resource import Lack, settle
 from remedy.resources.types import Line, OneOrMore
 
+_CAUSE = "ipc-removed"
 # Without pam_systemd a login is no session, as on many a Slurm node.
 _SURVEY = f"""{logind.FUNCTIONS}
 mark='[{logind.MARK[0]}]{logind.MARK[1:]}'  # spelt so as not to find this script
@@ -43,7 +46,7 @@ class CheckIpc(Resource):
     """
 
     nature: ClassVar = "probe"
-    reported: ClassVar = frozenset({"faults"})
+    reported: ClassVar = REPORTED
 
     user: OneOrMore[Line] = Field([], description="The accounts that run jobs. Default: the login user.")
 
@@ -55,7 +58,10 @@ class CheckIpc(Resource):
         yield from map(Account, self._users)
         yield from map(_survey, self._users)
 
-    def plan(self, node: View) -> Iterator[Planned]:
+    def plan(self, node: View) -> Iterator[Planned | Resource]:
+        return settle(node, self._lacks(node))
+
+    def _lacks(self, node: View) -> Iterator[Lack]:
         node.load(self.reads(node))
         faults, exposed = [], []
         for user in self._users:
@@ -77,13 +83,10 @@ class CheckIpc(Resource):
                 )
             elif found:
                 exposed.append(account.name)
-        yield Result(values={"faults": ["remove-ipc"] * bool(faults)})
-        yield from map(Problem, faults)
+        yield from (Lack(_CAUSE, message) for message in faults)
         if exposed and not faults:
-            yield Note(
-                "advice: a logout would remove the shared memory of a job that a service or Slurm starts; "
-                + _cure(" ".join(exposed))
-            )
+            message = "a logout would remove the shared memory of a job that a service or Slurm starts"
+            yield Lack(_CAUSE, f"{message}; {_cure(' '.join(exposed))}", grade="advice")
 
 
 def _survey(user: str | None) -> Command:

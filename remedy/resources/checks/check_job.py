@@ -7,12 +7,13 @@ from msgspec.structs import replace
 
 from remedy.facts.survey import trouble_lines
 from remedy.job.flaws import Flaw
+from remedy.job.found import REPORTED, Found, Unread
 from remedy.job.rehearsal import Rehearsal, rehearsal_after, rehearsal_before
 from remedy.job.site import Site, site_of
 from remedy.node.outcomes import Note, Planned, Problem, TakeBack
 from remedy.node.view import View
 from remedy.resources.base import Resource
-from remedy.resources.shared.job_resource import Lack, settle
+from remedy.resources.shared.job_resource import Lack, only_tells, settle
 from remedy.resources.shared.rehearsed import lack_of
 
 PEERS_SHOWN = 5
@@ -31,7 +32,7 @@ class CheckJob(Resource):
 
     nature: ClassVar = "fleet"
     advises: ClassVar = True
-    reported: ClassVar = frozenset({"faults"})
+    reported: ClassVar = REPORTED
 
     def plan(self, node: View) -> Iterator[Planned | Resource]:
         site, before, after = site_of(node), rehearsal_before(node), rehearsal_after(node)
@@ -47,12 +48,15 @@ class CheckJob(Resource):
             and (is_worse or node.fleet.selects(flaw.cause))
             and (lack := _untold(node, site, flaw, is_unchanged=after is before))
         ]
-        yield from settle(node, [*lacks, *(Lack("", why) for why in site.dead), *map(Note, site.unseen)])
-        yield from map(
-            Problem, node.fleet.once((after, "others", node.fleet.meeting), lambda: _of_others(node, after))
+        lacks += [Lack("shell-broken", why) for why in site.dead]
+        notes = [*map(Unread, site.unseen), *[Note(after.caveat)] * bool(after.caveat)]
+        others, lines = node.fleet.once(
+            (after, "others", node.fleet.meeting), lambda: _of_others(node, after)
         )
-        if after.caveat and node.is_news(after.caveat):
-            yield Note(after.caveat)
+        is_first = node.fleet.once((after, "teller", node.fleet.meeting), lambda: node.name) == node.name
+        yield from settle(node, [*lacks, *notes], others if is_first else ())
+        if not only_tells(node):
+            yield from map(Problem, lines)
 
 
 def _untold(node: View, site: Site, flaw: Flaw, *, is_unchanged: bool) -> Lack | None:
@@ -64,7 +68,7 @@ def _untold(node: View, site: Site, flaw: Flaw, *, is_unchanged: bool) -> Lack |
     return None if is_told else lack
 
 
-def _of_others(node: View, rehearsal: Rehearsal) -> list[str]:
+def _of_others(node: View, rehearsal: Rehearsal) -> tuple[list[Found], list[str]]:
     """A peer that has no report of its own in this run stops the job all the same."""
     absent: list[Flaw] = [
         flaw
@@ -74,7 +78,9 @@ def _of_others(node: View, rehearsal: Rehearsal) -> list[str]:
     ]
     lines = [f"on {flaw.node}, {flaw.message}" for flaw in absent[:PEERS_SHOWN]]
     lines += [f"and {len(absent) - PEERS_SHOWN} more on other nodes"] * (len(absent) > PEERS_SHOWN)
-    return [*lines, *trouble_lines(rehearsal.troubles, rehearsal.members)]
+    found = [Found(flaw.cause, "fault", flaw.message, node=flaw.node) for flaw in absent]
+    found += [Found("", "missed", why, node=name) for name, why in rehearsal.troubles.items()]
+    return found, [*lines, *trouble_lines(rehearsal.troubles, rehearsal.members)]
 
 
 RESOURCE = CheckJob

@@ -79,6 +79,7 @@ class CheckLibrary(JobCheck):
     """
 
     free_form: ClassVar = "name"
+    reported: ClassVar = frozenset({"untried"})
 
     name: Annotated[Line, AfterValidator(_library)] = Field(description="The library's name, or its path.")
     search: OneOrMore[
@@ -104,6 +105,7 @@ class CheckLibrary(JobCheck):
         except CannotTell:
             raise
         except TaskError as error:
+            yield Result(values={"untried": [self.name]})
             yield Problem(str(error))
 
     def _script(self, node: View, script: str, *arguments: str) -> tuple[bool, str, str]:

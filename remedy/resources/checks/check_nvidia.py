@@ -7,9 +7,10 @@ from pydantic import Field
 
 from remedy.facts import nvidia
 from remedy.facts.parts import get_or
+from remedy.job.found import Unread
 from remedy.node.reads import Matches, Program, Read
 from remedy.node.view import View
-from remedy.resources.shared.vendor_check import Fault, Findings, Unread, VendorCheck, known
+from remedy.resources.shared.vendor_check import Fault, Findings, VendorCheck, known
 
 _NVIDIA_SMI = Program("nvidia-smi")
 _ADAPTERS = Matches(nvidia.ADAPTERS.pattern)

@@ -10,6 +10,7 @@ from pydantic import Field
 from remedy.common.errors import TaskError
 from remedy.facts import limits
 from remedy.job.containers import NOT_NAMED
+from remedy.job.found import Unread
 from remedy.job.site import Site
 from remedy.node.outcomes import Note
 from remedy.node.reads import Read
@@ -48,7 +49,7 @@ class JobLimit(JobResource):
             try:
                 found = node.derive(("login limits", account), partial(limits.login_limits, node, account))
             except TaskError as error:
-                yield Note(f"the limits of {account} were not looked at: {error}")
+                yield Unread(f"the limits of {account} were not looked at: {error}")
                 continue
             if _number(found[self.limit]) < _number(wanted):
                 sides = "soft" if _number(found[f"{self.limit}_hard"]) >= _number(wanted) else "-"

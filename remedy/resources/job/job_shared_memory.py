@@ -15,14 +15,16 @@ from remedy.job.site import Site
 from remedy.node.changes import Change, Step, Target
 from remedy.node.outcomes import Edit
 from remedy.node.paths import Attributes, NodePath
-from remedy.node.reads import Command, Read
+from remedy.node.reads import Capacity, Command, Read
 from remedy.node.view import View
 from remedy.resources.shared.job_resource import Cure, JobResource, Lack
 from remedy.resources.shared.place_changes import change_container
 
 SHM = "/dev/shm"
 ENOUGH = 2**30
-_CAUSE = "shm-too-small"
+NEARLY_FULL = 2**26
+_CAUSE, _CLOSED = "shm-too-small", "shm-not-writable"
+_ROOM = Capacity(SHM, free=True)
 _IN_FSTAB = re.compile(r"^([ \t]*[^#\s]\S*[ \t]+/dev/shm/?[ \t]+tmpfs[ \t]+(?:\S*,)?size=)[^,\s]+", re.M)
 
 
@@ -58,13 +60,13 @@ class JobSharedMemory(JobResource):
     ```
 
     Makes the node's /dev/shm writable for all, and gives one of under 1 GiB the kernel's usual size, half of
-    the memory.
+    the memory. One that is read-only or full is a fault that it leaves to you.
     """
 
     containers: bool = Field(False, description="Also give named training containers `container_shm_size`.")
 
     def reads(self, node: View) -> Iterator[Read[Any]]:
-        yield from (SHM_SIZE, MEMORY, MOUNTS, NodePath(node, SHM).read)
+        yield from (SHM_SIZE, _ROOM, MEMORY, MOUNTS, NodePath(node, SHM).read)
 
     def lacks(self, node: View, site: Site) -> Iterator[Lack]:
         node.load(self.reads(node))
@@ -72,7 +74,11 @@ class JobSharedMemory(JobResource):
         found = node.get(folder.read).state
         if found.kind == "directory" and found.mode & 0o003 != 0o003 and site.accounts != ["root"]:
             message = f"{SHM} has mode {found.mode:04o}, so a job cannot put its segments there"
-            yield Lack(_CAUSE, message, folder.adjust(Attributes(0o1777)))
+            yield Lack(_CLOSED, message, folder.adjust(Attributes(0o1777)))
+        if re.findall(rf"^\S+ {SHM} \S+ (r[ow])", node.get(MOUNTS) or "", re.M)[-1:] == ["ro"]:
+            yield Lack(
+                _CLOSED, f"{SHM} is mounted read-only", fix=f"on {node.name}: sudo mount -o remount,rw {SHM}"
+            )
         usual = memory_kib(node).get("memtotal", 0) // 2048 * 2**20
         is_tmpfs = re.search(rf"^\S+ {SHM} tmpfs ", node.get(MOUNTS) or "", re.M)
         if is_tmpfs and 0 < (size := ShmSize().observe(node)) < min(ENOUGH, usual):
@@ -81,6 +87,14 @@ class JobSharedMemory(JobResource):
                 yield Lack(_CAUSE, f"{message}; give the container shm_size", None, "advice")
             else:
                 yield Lack(_CAUSE, message, _enlarge(node, usual))
+        elif is_tmpfs and size and (free := node.get(_ROOM)) < NEARLY_FULL:  # one with no limit has no size
+            # A job that runs well may be what fills it.
+            yield Lack(
+                _CAUSE,
+                f"{SHM} has {free // 2**20} MiB free",
+                grade="advice" if free else "fault",
+                fix=f"on {node.name}, delete what dead jobs left: ls -lS {SHM}",
+            )
         wanted = site.settings.container_shm_size
         for trainer in site.roster.trainers if self.containers else ():
             if trainer.found and trainer.settings.lacking(ContainerSettings(shm_size=wanted)):

@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, TypeVar
 
 from msgspec import Struct
 from pydantic import ValidationError
 
-from remedy.common.errors import TaskError
-from remedy.job.settings import settings_of
+from remedy.common.errors import LeftOut, TaskError
+from remedy.facts.survey import survey
+from remedy.job.found import REPORTED, Found, noted, told
+from remedy.job.settings import DIAGNOSIS, Inquiry, settings_of
 from remedy.job.site import Site, first_reads, site_of
 from remedy.node.outcomes import Finding, Note, Planned, Problem, Result
 from remedy.node.reads import Read
 from remedy.node.view import View
 from remedy.resources.base import HARDEN, Resource
+
+T = TypeVar("T")
+U = TypeVar("U")
 
 ADVICE_SHOWN = 2
 # The variable that fills each parameter of a cure.
@@ -36,8 +41,11 @@ class Lack(Struct, frozen=True):
     cure: Cure | None = None  # a generator, so that it is worked out only when it is due
     # Only its own tag brings up one that is "latent": nothing on the node suggests that a job needs it.
     grade: Literal["fault", "wish", "advice", "latent"] = "fault"
+    fix: str = ""  # what the operator can run, where there is no cure
 
     def is_due(self, node: View) -> bool:
+        if diagnosis := _diagnosis(node):
+            return diagnosis.mends and (self.grade in ("fault", "wish") or self.cause in diagnosis.causes)
         if self.grade in ("fault", "wish") or node.fleet.asks_for(self.cause):
             return True
         return self.grade == "advice" and self.cure is not None and node.fleet.asks_for(HARDEN)
@@ -45,7 +53,7 @@ class Lack(Struct, frozen=True):
 
 class JobResource(Resource):
     advises: ClassVar = True
-    reported: ClassVar = frozenset({"faults"})
+    reported: ClassVar = REPORTED
 
     def lacks(self, node: View, site: Site) -> Iterator[Lack | Note]:
         raise NotImplementedError
@@ -73,6 +81,45 @@ class LocalResource(JobResource):
         yield from ()
 
 
+class GroupCheck(Resource):
+    """A check of the nodes in `job_group`, which tells faults from advice and mends neither."""
+
+    reported: ClassVar = REPORTED
+
+    def lacks(self, node: View) -> Iterator[Lack | Note]:
+        raise NotImplementedError
+
+    def plan(self, node: View) -> Iterator[Planned | Resource]:
+        return settle(node, self.lacks(node))
+
+    def is_alone(self, node: View) -> bool:
+        return len(node.fleet.members(settings_of(node).group)) == 1
+
+    def of_group(
+        self, node: View, look: Callable[[View], T], sum_up: Callable[[Mapping[str, T]], U]
+    ) -> tuple[U, Mapping[str, str]]:
+        """What `look` finds on the members, summed up once; and why it finds nothing on the others."""
+
+        def ask() -> tuple[U, Mapping[str, str]]:
+            troubles: dict[str, str] = {}
+            try:
+                found = survey(node, node.fleet.members(settings_of(node).group), look, troubles)
+            except LeftOut:
+                found = survey(node, [node.name], look, troubles)
+            return sum_up(found), troubles
+
+        return node.fleet.once((node.fleet.meeting, look), ask)
+
+
+def _diagnosis(node: View) -> Inquiry | None:
+    return settings_of(node).remedy_diagnosis if node.variables.get(DIAGNOSIS) else None
+
+
+def only_tells(node: View) -> bool:
+    diagnosis = _diagnosis(node)
+    return diagnosis is not None and not diagnosis.mends
+
+
 @contextmanager
 def stated_values() -> Iterator[None]:
     """A cure hands the user's variables on to other resources, which may refuse them."""
@@ -85,18 +132,24 @@ def stated_values() -> Iterator[None]:
         raise TaskError(f"{name} has a value that cannot be used: {cause[0].lower()}{cause[1:]}") from None
 
 
-def settle(node: View, found: Iterable[Lack | Note]) -> Iterator[Planned | Resource]:
+def settle(
+    node: View, lacks: Iterable[Lack | Note], elsewhere: Iterable[Found] = ()
+) -> Iterator[Planned | Resource]:
     """Several playbooks of one run may find the same, and only the first says so."""
+    found = list(lacks)
+    yield told(node, [*map(_as_found, found), *elsewhere])
+    if only_tells(node):
+        return
     causes: dict[str, None] = {}
     advice: dict[str, bool] = {}
-    for lack in list(found):
+    for lack in found:
         is_news = node.is_news(lack.message)
         if isinstance(lack, Note):
             yield from [lack] * is_news
         elif lack.is_due(node):
             causes[lack.cause] = None
             if lack.cure is None:
-                yield Problem(lack.message)
+                yield Problem(lack.message + f"\n{lack.fix}" * bool(lack.fix))
             else:
                 yield from [Note(lack.message)] * is_news
                 yield from lack.cure
@@ -107,3 +160,11 @@ def settle(node: View, found: Iterable[Lack | Note]) -> Iterator[Planned | Resou
         how = f" (--tags {HARDEN})" * any(advice.values())
         yield Note(f"advice: {'; '.join(list(advice)[:ADVICE_SHOWN])}{more}{how}")
     yield Result(values={"faults": list(filter(None, causes))})
+
+
+def _as_found(lack: Lack | Note) -> Found:
+    if isinstance(lack, Note):
+        return noted(lack)
+    return Found(
+        lack.cause, lack.grade, lack.message, "operator" if lack.cure is None else "remedy", lack.fix
+    )

@@ -13,6 +13,7 @@ from remedy.common.errors import TaskError, Undetermined
 from remedy.common.hostlist import fold
 from remedy.facts.survey import survey, trouble_lines
 from remedy.job.flaws import odd_ones
+from remedy.job.found import REPORTED, Found, Unread, noted, told
 from remedy.node.outcomes import Note, Planned, Problem, Result
 from remedy.node.view import View
 from remedy.resources.base import Resource
@@ -26,18 +27,12 @@ class Fault(Struct, frozen=True):
     message: str
 
 
-class Unread(Struct, frozen=True):
-    """Something that could not be looked at, so that its cause is not ruled out."""
-
-    message: str
-
-
-Findings = Iterator[Fault | Unread | Note]
+Findings = Iterator[Fault | Note]
 
 
 class VendorCheck(Resource):
     nature: ClassVar = "fleet"
-    reported: ClassVar = frozenset({"faults"})
+    reported: ClassVar = REPORTED
 
     group: Line = Field("all", description="The nodes that train together: a group or host pattern.")
 
@@ -46,6 +41,13 @@ class VendorCheck(Resource):
 
     def plan(self, node: View) -> Iterator[Planned]:
         found = list(self.findings(node))
+        yield told(
+            node,
+            [
+                Found(each.cause, "fault", each.message) if isinstance(each, Fault) else noted(each)
+                for each in found
+            ],
+        )
         for each in found:
             yield Problem(each.message) if isinstance(each, Fault) else Note(each.message)
         causes = [each.cause for each in found if isinstance(each, Fault)]
