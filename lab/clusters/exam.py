@@ -39,10 +39,23 @@ class Outcome(Enum):
     SILENT = "NOT CURED, WITHOUT A CAUSE"
     BAN_LIFTED = "A BANNED PORT WAS OPENED"
     AS_DRAWN = "the job ends as drawn"
+    NO_FINDING = "working, no finding"
+    FALSE_FINDING = "WORKING, WITH A FINDING"
+    NAMED = "broken, named with the log and without"
+    MISSED_WITH_LOG = "NOT FIRST WITH THE LOG"
+    MISSED_WITHOUT = "NOT AMONG THREE WITHOUT THE LOG"
+    MISSED = "MISSED WITH THE LOG AND WITHOUT"
     UNTRIED = "THE LAB FAILED"
 
 
-GOOD = (Outcome.LEFT_ALONE, Outcome.CURED, Outcome.REFUSED, Outcome.AS_DRAWN)
+GOOD = (
+    Outcome.LEFT_ALONE,
+    Outcome.CURED,
+    Outcome.REFUSED,
+    Outcome.AS_DRAWN,
+    Outcome.NO_FINDING,
+    Outcome.NAMED,
+)
 
 
 class Result(NamedTuple):

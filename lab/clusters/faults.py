@@ -9,9 +9,24 @@ from copy import deepcopy
 
 from lab.clusters.firewalls import Firewall
 from lab.clusters.parts import ABSENT_NIC, COMPOSE_BRIDGE, EPHEMERAL_PORTS, Dice, files_for, working_cluster
-from lab.clusters.plan import CPU, FAST, GLOO, LOGIN, LOGIN6, RENDEZVOUS_PORT, Cluster, Hosts, Node
+from lab.clusters.plan import (
+    CPU,
+    FAST,
+    GLOO,
+    LOGIN,
+    LOGIN6,
+    NCCL,
+    RENDEZVOUS_PORT,
+    Cluster,
+    Hosts,
+    Node,
+    Planted,
+)
 
 Fault = Callable[[Cluster, Dice], str | None]
+
+BLOCKED, UNRESOLVED = "port-blocked", "name-unresolved"
+OWN_NAME, GLOO_INTERFACE = "hostname-loopback", "gloo-no-interface"
 
 
 def draw(seed: int) -> Cluster:
@@ -46,28 +61,42 @@ def _plant(cluster: Cluster, dice: Dice, faults: dict[Fault, int], count: int) -
     return planted
 
 
-def _on(nodes: list[Node]) -> str:
+def _on(cluster: Cluster, nodes: list[Node], *causes: str) -> str:
+    """Records the fault for the examiner, and gives the end of its name."""
+    cluster.planted.append(Planted(causes, frozenset(node.name for node in nodes)))
     return "@" + "".join(sorted(str(node.number) for node in nodes))
+
+
+def _of_stock_hosts(cluster: Cluster) -> list[str]:
+    """Such a file lacks the peers, and has the node's own name on loopback, which Gloo may go by."""
+    return [UNRESOLVED, *[OWN_NAME] * (not cluster.gloo_on)]
+
+
+def _of_interface(node: Node, variable: str, value: str) -> str:
+    if variable != NCCL:
+        return GLOO_INTERFACE if variable == GLOO else "hccl-no-interface"
+    usable = ["lo", *(each.name for each in node.local if each.address and each.running)]
+    return "nccl-wrong-interface" if value in usable else "nccl-no-interface"
 
 
 def outgoing_drop(cluster: Cluster, dice: Dice) -> str:
     node = dice.choice(cluster.nodes)
     cluster.incurable = node.drops_outgoing = True
-    return f"outgoing-drop{_on([node])}"
+    return "outgoing-drop" + _on(cluster, [node], BLOCKED)
 
 
 def _name_missing(cluster: Cluster, dice: Dice) -> str:
     nodes = dice.some(cluster.nodes)
     for node in nodes:
         node.hosts.addresses[dice.choice(cluster.peers(node)).name] = []
-    return f"name-missing{_on(nodes)}"
+    return "name-missing" + _on(cluster, nodes, UNRESOLVED)
 
 
 def _stock_hosts(cluster: Cluster, dice: Dice) -> str:
     nodes = dice.some(cluster.nodes)
     for node in nodes:
         node.hosts = Hosts(hostname_at="127.0.1.1")
-    return f"stock-hosts{_on(nodes)}"
+    return "stock-hosts" + _on(cluster, nodes, *_of_stock_hosts(cluster))
 
 
 def _name_stale(cluster: Cluster, dice: Dice) -> str:
@@ -76,7 +105,7 @@ def _name_stale(cluster: Cluster, dice: Dice) -> str:
     old = dice.choice((f"{cluster.names_on.stem}99", "10.12.0.7"))
     for node in nodes:
         node.hosts.addresses[moved.name] = [old]
-    return f"name-stale{_on(nodes)}"
+    return "name-stale" + _on(cluster, nodes, UNRESOLVED)
 
 
 def _hostname_on_loopback(cluster: Cluster, dice: Dice) -> str | None:
@@ -85,7 +114,7 @@ def _hostname_on_loopback(cluster: Cluster, dice: Dice) -> str | None:
     nodes, address = dice.some(cluster.nodes, 2), dice.weighted({"127.0.1.1": 3, "127.0.0.1": 1})
     for node in nodes:
         node.hosts.hostname_at = address
-    return f"hostname-at-{address}{_on(nodes)}"
+    return f"hostname-at-{address}" + _on(cluster, nodes, OWN_NAME)
 
 
 def _hostname_useless(cluster: Cluster, dice: Dice) -> str | None:
@@ -94,7 +123,7 @@ def _hostname_useless(cluster: Cluster, dice: Dice) -> str | None:
     nodes, hostname = dice.some(cluster.nodes, 2), dice.choice(("localhost.localdomain", "unlisted-{}"))
     for node in nodes:
         node.hostname = hostname.format(node.number)
-    return f"hostname-{hostname.removesuffix('-{}')}{_on(nodes)}"
+    return f"hostname-{hostname.removesuffix('-{}')}" + _on(cluster, nodes, OWN_NAME)
 
 
 def _one_node_on_ipv6(cluster: Cluster, dice: Dice) -> str | None:
@@ -105,7 +134,7 @@ def _one_node_on_ipv6(cluster: Cluster, dice: Dice) -> str | None:
         return None
     node = dice.choice(cluster.nodes)
     node.hosts.addresses[node.name] = [node.address(LOGIN6)]
-    return f"own-name-on-ipv6{_on([node])}"
+    return "own-name-on-ipv6" + _on(cluster, [node], OWN_NAME)
 
 
 def _first_address_is_private(cluster: Cluster, dice: Dice) -> str | None:
@@ -115,7 +144,7 @@ def _first_address_is_private(cluster: Cluster, dice: Dice) -> str | None:
     nodes = dice.some(cluster.nodes)
     for node in nodes:
         node.addresses_before.append(f"10.1.{node.number}.1/24")
-    return f"first-address-private{_on(nodes)}"
+    return "first-address-private" + _on(cluster, nodes, GLOO_INTERFACE)
 
 
 def _wrong_interface(cluster: Cluster, dice: Dice, nodes: list[Node], variable: str) -> str:
@@ -139,7 +168,9 @@ def _export_wrong(cluster: Cluster, dice: Dice, variable: str = GLOO) -> str:
     )
     for node in nodes:
         node.export(file, variable, value)
-    return f"{variable[:4].lower()}={value}({file}){_on(nodes)}"
+    return f"{variable[:4].lower()}={value}({file})" + _on(
+        cluster, nodes, _of_interface(nodes[0], variable, value)
+    )
 
 
 def _container_wrong(cluster: Cluster, dice: Dice, variable: str = GLOO) -> str | None:
@@ -150,7 +181,9 @@ def _container_wrong(cluster: Cluster, dice: Dice, variable: str = GLOO) -> str 
     for node in nodes:
         assert node.container
         node.container.variables[variable] = value
-    return f"{variable[:4].lower()}={value}(container){_on(nodes)}"
+    return f"{variable[:4].lower()}={value}(container)" + _on(
+        cluster, nodes, _of_interface(nodes[0], variable, value)
+    )
 
 
 def _export_only_at_the_prompt(cluster: Cluster, dice: Dice) -> str | None:
@@ -167,7 +200,7 @@ def _export_only_at_the_prompt(cluster: Cluster, dice: Dice) -> str | None:
         node.unexport(GLOO)
         for file in files:
             node.export(file, GLOO, node.nics[cluster.gloo_on])
-    return f"gloo-only-in({','.join(map(str, files))}){_on(nodes)}"
+    return f"gloo-only-in({','.join(map(str, files))})" + _on(cluster, nodes, OWN_NAME)
 
 
 def _container_hosts_stale(cluster: Cluster, dice: Dice) -> str | None:
@@ -179,7 +212,8 @@ def _container_hosts_stale(cluster: Cluster, dice: Dice) -> str | None:
         node.container.old_hosts = old = Hosts(hostname_at="127.0.1.1") if stock else deepcopy(node.hosts)
         if not stock:
             old.addresses[dice.choice(cluster.peers(node)).name] = [f"{cluster.names_on.stem}99"]
-    return f"container-hosts-{'stock' if stock else 'stale'}{_on(nodes)}"
+    causes = _of_stock_hosts(cluster) if stock else [UNRESOLVED]
+    return f"container-hosts-{'stock' if stock else 'stale'}" + _on(cluster, nodes, *causes)
 
 
 def _firewall_shut(cluster: Cluster, dice: Dice) -> str:
@@ -201,7 +235,7 @@ def _firewall_shut(cluster: Cluster, dice: Dice) -> str:
             "forgets-a-peer": [*map(cluster.peers(node)[0].address, cluster.networks)],
         }.get(kind, [])
     backends = sorted({node.firewall.backend for node in nodes if node.firewall})
-    return f"{'+'.join(backends)}-{kind}{_on(nodes)}"
+    return f"{'+'.join(backends)}-{kind}" + _on(cluster, nodes, BLOCKED)
 
 
 def _vendors_export_wrong(cluster: Cluster, dice: Dice) -> str:
@@ -219,7 +253,8 @@ def _default_picks_a_bridge(cluster: Cluster, dice: Dice) -> str | None:
         return None
     for node in cluster.nodes:
         node.unexport(cluster.hardware.variable)
-    return f"{cluster.hardware.variable[:4].lower()}-picks-bridge{_on(nodes)}"
+    cause = _of_interface(nodes[0], cluster.hardware.variable, COMPOSE_BRIDGE)
+    return f"{cluster.hardware.variable[:4].lower()}-picks-bridge" + _on(cluster, nodes, cause)
 
 
 GLOO_FAULTS: dict[Fault, int] = {

@@ -24,6 +24,7 @@ class Gloo:
     """A process that has imported torch, and runs one job at a time."""
 
     def __init__(self) -> None:
+        self.logs: Path | None = None  # a folder for the output of the last job's ranks
         self._server = subprocess.Popen(
             [pytorch() / "bin/python", "-I", SCRIPTS / "gloo_server.py"],
             env={"OMP_NUM_THREADS": "1"},
@@ -46,7 +47,7 @@ class Gloo:
         for first, master in enumerate(nodes):
             ranks = [place.processes[node] for node in nodes[first:] + nodes[:first]]
             job = {"master": master.name, "port": RENDEZVOUS_PORT, "seconds": seconds, "ranks": ranks}
-            print(json.dumps(job), file=self._server.stdin, flush=True)
+            print(json.dumps(job | {"logs": str(self.logs or "")}), file=self._server.stdin, flush=True)
             outcome, message = json.loads(self._server.stdout.readline() or '["error", "its server ended"]')
             if outcome == "error":
                 raise LabError(f"the Gloo job could not be tried: {message}")

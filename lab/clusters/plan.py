@@ -94,6 +94,13 @@ class Node:
         return [file for file, variables in self.exports.items() if variable in variables]
 
 
+class Planted(NamedTuple):
+    """Where a fault is, and the ids under which docs/diagnose.md describes it."""
+
+    causes: tuple[str, ...]
+    nodes: frozenset[str]
+
+
 @dataclass
 class Cluster:
     seed: int
@@ -107,11 +114,16 @@ class Cluster:
     parts: list[str] = field(default_factory=list)  # the harmless ones; `build` looks for some by name
     gloo_faults: list[str] = field(default_factory=list)
     collective_faults: list[str] = field(default_factory=list)  # NCCL's or HCCL's
+    planted: list[Planted] = field(default_factory=list)
     incurable: bool = False
 
     def __str__(self) -> str:
         faults = (f"!{fault}" for fault in (*self.gloo_faults, *self.collective_faults))
         return " ".join([f"{len(self.nodes)}x{self.hardware.name}", *self.parts, *faults])
+
+    @property
+    def is_broken(self) -> bool:
+        return bool(self.gloo_faults or self.collective_faults)
 
     @property
     def has_containers(self) -> bool:

@@ -1,6 +1,7 @@
 """Runs Gloo all-reduces for one import of torch: each rank is a fork that moves into its place.
 
 Each line of standard input asks for a job, in JSON. The answer is a line with [outcome, message].
+With `logs`, each rank's output goes to a file in that folder, and the job is left to fail in its own time.
 """
 
 import ctypes
@@ -11,6 +12,7 @@ import select
 import signal
 import sys
 import time
+import traceback
 from datetime import timedelta
 from typing import Any
 
@@ -36,6 +38,9 @@ def run_rank(job: dict[str, Any], rank: int, pipe: int) -> None:
         os.write(pipe, json.dumps([outcome, message[:300]]).encode().ljust(2048))
 
     size, timeout = len(job["ranks"]), timedelta(seconds=job["seconds"])
+    if job["logs"]:
+        log = os.open(f"{job['logs']}/rank{rank}.log", os.O_WRONLY | os.O_CREAT | os.O_TRUNC)
+        os.dup2(log, 2)
     try:
         enter(*job["ranks"][rank])
         store = distributed.TCPStore(
@@ -49,11 +54,21 @@ def run_rank(job: dict[str, Any], rank: int, pipe: int) -> None:
         assert total.item() == size * (size + 1) // 2, total
         say("ok")
     except RuntimeError as error:
+        if job["logs"]:
+            traceback.print_exc()
         say("failed", f"rank {rank}: " + re.sub(r"/\S+/gloo/|\s+", " ", str(error)))
+        if job["logs"]:
+            return
     except Exception as error:
         say("error", repr(error))
     # A rank that left would fail those that are still at work.
     time.sleep(job["seconds"])
+
+
+def outwait(children: list[int]) -> None:
+    """Each ends by its own error, or by its alarm."""
+    for pid in children:
+        os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT)
 
 
 def run_job(job: dict[str, Any]) -> list[str]:
@@ -61,6 +76,7 @@ def run_job(job: dict[str, Any]) -> list[str]:
     children = []
 
     def start(ranks: range, answers: int) -> list[str]:
+        answer = ["ok", ""]
         for rank in ranks:
             if not (pid := os.fork()):
                 try:
@@ -72,7 +88,7 @@ def run_job(job: dict[str, Any]) -> list[str]:
         for _ in range(answers):
             if not select.select([reader], [], [], job["seconds"])[0]:
                 return ["failed", f"it hangs for {job['seconds']} s"]
-            answer: list[str] = json.loads(os.read(reader, 2048))
+            answer = json.loads(os.read(reader, 2048))
             if answer[0] != "ok":
                 break
         return answer
@@ -80,7 +96,12 @@ def run_job(job: dict[str, Any]) -> list[str]:
     try:
         # The others start once rank 0 listens, which spares them a pause before a second try.
         listening = start(range(1), 1)
-        return start(range(1, len(job["ranks"])), len(job["ranks"])) if listening[0] == "ok" else listening
+        others = range(1, len(job["ranks"]))
+        answer = start(others, len(job["ranks"])) if listening[0] == "ok" else listening
+        if job["logs"] and answer[0] == "failed":
+            start(range(len(children), len(job["ranks"])), 0)
+            outwait(children)
+        return answer
     finally:
         for pid in children:
             os.kill(pid, signal.SIGKILL)

@@ -7,11 +7,12 @@ import pytest
 from lab.clusters import faults
 from lab.clusters.build import build
 from lab.clusters.collectives import hccl_picks, nccl_picks
+from lab.clusters.diagnosis import Blame, is_right
 from lab.clusters.exam import PATIENT, Outcome, examine, first_failure
 from lab.clusters.gloo import pytorch
 from lab.clusters.parts import Dice, working_cluster
 from lab.clusters.places import places
-from lab.clusters.plan import CPU, GLOO, LOGIN, Cluster, Node
+from lab.clusters.plan import CPU, GLOO, LOGIN, Cluster, Node, Planted
 from lab.clusters.startup import ENVIRONMENT
 from lab.jobs import run_everywhere
 
@@ -33,6 +34,7 @@ def plain_cluster():
 def test_a_seed_always_gives_the_same_cluster_and_about_half_work():
     clusters = [faults.draw(seed) for seed in range(100)]
     assert clusters == [faults.draw(seed) for seed in range(100)]
+    assert all(len(each.planted) == len(each.gloo_faults + each.collective_faults) for each in clusters)
     assert len(set(map(str, clusters))) == 100
     assert 40 <= sum(not (each.gloo_faults or each.collective_faults) for each in clusters) <= 60
 
@@ -51,6 +53,23 @@ def test_a_seed_always_gives_the_same_cluster_and_about_half_work():
 def test_the_libraries_choose_by_their_rules(value, nccl, hccl):
     names = ["lo", "eth1", "eth10", "docker0", "virbr0", "br-1"]
     assert (nccl_picks(names, value), hccl_picks(names, value)) == (nccl, hccl)
+
+
+@pytest.mark.parametrize(
+    ("cause", "nodes", "right"),
+    [
+        ("x", "12", True),
+        ("y", "3", True),
+        ("y", "123", True),
+        ("x", "1", False),
+        ("x", "123", False),
+        ("z", "12", False),
+        ("x", "", False),
+    ],
+)
+def test_a_finding_is_right_with_a_faults_cause_and_exactly_its_nodes(cause, nodes, right):
+    planted = [Planted(("x", "y"), frozenset("12")), Planted(("y",), frozenset("3"))]
+    assert is_right(Blame(cause, frozenset(nodes)), planted) == right
 
 
 def test_the_examiner_tells_good_playbooks_from_bad_ones(lab, gloo, tmp_path):
