@@ -173,6 +173,8 @@ def test_a_node_that_is_read_in_part_is_not_called_alike(lab, remedy):
     assert (result.status, names(result), result.host(two)["status"]) == (1, [], "failed"), result
     assert [(each["topic"], each["nodes"]) for each in result.json["unread"]] == [("packages", ["node2"])]
     assert remedy("diff", "--ignore", "packages").status == 0
+    misspelt = text(remedy, "--ignore", "packages", "-e", "training_user=opps")
+    assert misspelt.status == 1 and "(opps): there is no such account" in misspelt.stderr
 
 
 def test_the_prompts_own_python_and_firewalls_of_two_kinds(lab, remedy):

@@ -5,12 +5,13 @@ from html.parser import HTMLParser
 
 import pytest
 
+from benchmarks.diff import large_fleet
 from remedy.comparison.differences import against, between
 from remedy.report.comparison.document import comparison_document
 from remedy.report.comparison.page import render
 from remedy.report.comparison.terminal import comparison_lines
 from remedy.report.style import Style
-from tests.comparison.support import fleet, large_fleet
+from tests.comparison.support import fleet
 
 
 @pytest.fixture(scope="module")
@@ -55,6 +56,13 @@ def test_lines_of_files():
         "             /c: present -> absent",
         "               - x=1",
         "               - y=1",
+    ]
+
+
+def test_a_tie_says_whose_each_line_is():
+    assert comparison_lines(between(fleet("files", {"/a": "x=1"}, {"/a": "x=1\ny=1"})), Style()) == [
+        "node1 | node2 differ, with no majority",
+        "  files      /a (- node1, + node2): + y=1",
     ]
 
 

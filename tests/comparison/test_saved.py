@@ -5,12 +5,13 @@ from pathlib import Path
 
 import pytest
 
+from benchmarks.diff import large_fleet
 from remedy.common.errors import InputError
 from remedy.comparison.differences import against, between
 from remedy.comparison.saved import Saved, load_saved, saved_text
 from remedy.comparison.sealing import under_key
 from remedy.comparison.secrets import masked_variables
-from tests.comparison.support import fleet, large_fleet, odd_ones
+from tests.comparison.support import fleet, odd_ones
 
 STORED = Path(__file__).with_name("stored") / "format-1.json"
 TEXT = STORED.read_text()

@@ -21,20 +21,22 @@ from remedy.node.reads import Program
 from remedy.node.view import View
 
 _GPU_INFORMATION = Readings(("/proc/driver/nvidia/gpus/*/information",))
-# nvidia-uvm and the like are made by the first job, so a node that has run none lacks them.
+# A pattern with brackets would have the agent import `re`, which takes as long as reading every sysctl.
 _DEVICE_FILES = Readings(
-    (
-        *(
-            "/dev/nvidia[0-9]*",
-            "/dev/nvidiactl",
-            "/dev/davinci*",
-            "/dev/devmm_svm",
-            "/dev/hisi_hdc",
-            "/dev/kfd",
-        ),
-        *("/dev/infiniband/uverbs*", "/dev/infiniband/rdma_cm"),
+    tuple(
+        f"/dev/{name}"
+        for name in (
+            "nvidia*",
+            "davinci*",
+            "devmm_svm",
+            "hisi_hdc",
+            "kfd",
+            "infiniband/uverbs*",
+            "infiniband/rdma_cm",
+        )
     )
 )
+_MADE_BY_A_JOB = re.compile(r"/dev/nvidia(?!\d|ctl)")  # such as nvidia-uvm
 _ADAPTER_FILES = ("fw_ver", "board_id", "ports/*/state", "ports/*/rate", "ports/*/link_layer")
 _ADAPTERS = Readings(tuple(f"/sys/class/infiniband/*/{name}" for name in _ADAPTER_FILES))
 _PCI_CLASSES = {"20": "network", "30": "GPU", "68": "bridge", "120": "accelerator", "10": "storage"}
@@ -98,7 +100,8 @@ def _npus(node: View) -> Values:
 def _device_files(node: View) -> Values:
     families: dict[str, list[str]] = {}
     for each in readings_in(node.get(_DEVICE_FILES)):
-        families.setdefault(re.sub(r"\d+$", "N", each.path), []).append(each.text)
+        if not _MADE_BY_A_JOB.match(each.path):
+            families.setdefault(re.sub(r"\d+$", "N", each.path), []).append(each.text)
     found = {
         name: f"{len(each)} of them" if name.endswith("N") else "present" for name, each in families.items()
     }

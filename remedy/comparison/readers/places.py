@@ -185,7 +185,8 @@ def readers(node: View) -> Iterator[Reader]:
         name = user or LOGIN
         yield Reader(partial(_account, user=user), [Subject("accounts", kind=name)])
         yield Reader(
-            partial(_shells, user=user, python=settings.training_python), [Subject("variables", name)]
+            partial(_shells, user=user, python=settings.training_python),
+            [Subject(topic, name) for topic in TOPICS],
         )
 
 
@@ -204,7 +205,7 @@ def _shells(node: View, user: str | None, python: str | None) -> Found:
     home = Hangs(f"~{user or LOGIN}/.bashrc")
     node.load([home, *shell_reads(user), OWN_LIMITS, SessionLimits()])
     if not (account := node.get(Account(user))):
-        return {}
+        raise TaskError("there is no such account")
     found = {Subject(topic, account.name, kind): Section() for kind in KINDS for topic in TOPICS}
     try:
         if node.get(home):  # each shell would wait for it again

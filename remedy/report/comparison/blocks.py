@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from remedy.engine.results import HostReport
 
 MOST_VARIANTS = 4  # past this many odd values, a difference is one row and not one for each
+_MOST_NAMED = 16  # of the usual nodes, which in a large fleet every heading would list again
 _KINDS = {"command": "by ssh", "prompt": "at the prompt"}
 
 
@@ -98,8 +99,9 @@ def heading(comparison: Comparison, block: Block, width: int = 40) -> str:
     one = block.nodes.bit_count() == 1
     if comparison.since is not None:
         return f"{names(block.nodes)} changed since {day(comparison.since)} (then -> now)"
-    usual = {row.usual.nodes for row in block.rows}
-    others = names(*usual) if len(usual) == 1 else "most nodes"
+    usual, *more = {row.usual.nodes for row in block.rows}
+    count = usual.bit_count()
+    others = "most nodes" if more else names(usual) if count <= _MOST_NAMED else f"{count:,} other nodes"
     return f"{names(block.nodes)} {'differs' if one else 'differ'} from {others} (usual -> here)"
 
 

@@ -74,8 +74,10 @@ class _Page:
         if left:
             nodes = union(block.nodes for block in left)
             count = sum(len(block.rows) for block in left)
-            names = printable(brief_names(self._comparison.names(nodes), self._width - 20))
-            lines.append(f"{count:,} more difference{'s' * (count != 1)} on {names}")
+            names = printable(brief_names(self._comparison.names(nodes), 30))
+            topics = ", ".join(dict.fromkeys(row.difference.topic for block in left for row in block.rows))
+            line = f"{count:,} more difference{'s' * (count != 1)} on {names}, in {printable(topics)}"
+            lines.append(clip(line, self._style.columns))
         return lines + [self._style.paint("-v shows all, and so does --html FILE.", DIM)] * bool(
             left or self._folded
         )
@@ -138,6 +140,8 @@ class _Page:
                 )
                 return
             whose = f" on {self._names(variant.nodes)}" * (len(row.odd) > 1)
+            if not row.difference.has_usual:
+                whose = f" (- {self._names(row.usual.nodes)}, + {self._names(variant.nodes)})"
             if len(lines) == 1 and cells(line := f"{label}{whose}: {printable(lines[0])}") <= self._width:
                 yield line
                 continue
