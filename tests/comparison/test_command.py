@@ -189,9 +189,11 @@ def test_the_prompts_own_python_and_firewalls_of_two_kinds(lab, remedy):
     assert (like.status, like.stdout, like.stderr) == (0, "", ""), like
     nodes[2].run("""set -e
         nft add rule ip t c tcp dport 6174 drop
+        sed -i 's/(bookworm)"/(LTS-SP3)"/' /etc/os-release
         mkdir -p /opt/lib/ray-2.9.dist-info; echo 'export PYTHONPATH=/opt/lib' >>/home/ops/.profile
     """)
     said = text(remedy).stdout
+    assert "-> Debian GNU/Linux 12 (LTS-SP3)" in said, said
     assert "incoming: + drop tcp 6174" in said and "ray (ops at the prompt): absent -> 2.9" in said, said
 
 

@@ -10,6 +10,7 @@ from remedy.comparison.guard import Readings, TimeZone, readings_in, words_in
 from remedy.comparison.readers.base import KEPT, Values, reader
 from remedy.comparison.secrets import masked_setting
 from remedy.comparison.state import NEEDS_ROOT, OF, Section
+from remedy.facts.parts import get_or
 from remedy.facts.system import MEMORY, MOUNTS, RELEASE_FILES, distribution, memory_kib
 from remedy.formats.config.key_values import key_values
 from remedy.formats.container.settings import is_within
@@ -101,7 +102,10 @@ def _named(node: View, paths: Values) -> dict[str, str]:
 def _system(node: View) -> Values:
     node.announce(RELEASE_FILES)
     settings, agent, release = _named(node, _SYSTEM), node.get(Identity()), distribution(node)
-    named = printable(f"{release.name} {release.version}")
+    # The full name has what the version lacks: Ubuntu's point release, openEuler's service pack.
+    fields = key_values(get_or(node, RELEASE_FILES[0], None) or "")
+    full = fields.get("pretty_name", "").strip("\"'") or release.name
+    named = printable(full if release.version in full else f"{full} {release.version}")
     return {"kernel": agent.kernel, "architecture": agent.machine, "distribution": named, **settings}
 
 
