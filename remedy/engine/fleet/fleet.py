@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from functools import cached_property
@@ -35,7 +34,6 @@ class Fleet:
         self.first_play: dict[str, Play] = {}  # whose variables say how a host is connected to
         self._connections = Connections(options.connection, self._connection_variables, inventory.hosts)
         self._links: dict[str, Link] = {}
-        self._lock = threading.Lock()
         self._watch = ExitStack()
 
     def __enter__(self) -> Self:
@@ -75,10 +73,7 @@ class Fleet:
         self._connections.prepare(names)
 
     def link(self, name: str) -> Link:
-        with self._lock:
-            if name not in self._links:
-                self._links[name] = Link(name, self._connections, self.options.silence)
-            return self._links[name]
+        return self._links.setdefault(name, Link(name, self._connections, self.options.silence))
 
     def each(
         self, names: Sequence[str], work: Callable[[str], T], scheduler: Scheduler | None = None
