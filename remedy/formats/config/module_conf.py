@@ -32,6 +32,18 @@ def loading_lines(text: str, module: str) -> list[int]:
     ]
 
 
+def banning_line(text: str, module: str) -> int | None:
+    """`modprobe NAME` passes over a blacklist, but the boot does not."""
+    lines = (kernel_name(line).split()[:2] for line in Lines(text).as_read)
+    return next((at for at, words in enumerate(lines) if words == ["blacklist", kernel_name(module)]), None)
+
+
+def on_command_line(command_line: str, module: str) -> dict[str, str]:
+    """The kernel's `MODULE.NAME=VALUE` words, which modprobe puts after those of all files."""
+    words = (word.partition(".") for word in _WORD.findall(command_line))
+    return options_in(" ".join(rest for name, _, rest in words if kernel_name(name) == kernel_name(module)))
+
+
 class OptionLine(Struct, frozen=True):
     line: int  # from 0
     head: str  # `options NAME`, unless it continues the line before
