@@ -17,6 +17,7 @@ from lab.node import CONFINED, ENVIRONMENT, in_node
 from lab.pythons import python
 from lab.staying import pids_of, start_staying
 from lab.systems import SYSTEMS, system_named
+from lab.vm import through_port
 
 COMMAND_LAST = {"allow_interspersed_args": False}
 
@@ -75,7 +76,10 @@ def on(name: str, node: str, command: tuple[str, ...]) -> None:
     pid = pids_of(name)["nodes"].get(f"node{node.removeprefix('node')}")
     if not pid:
         raise LabError(f"lab {name} has no node {node}")
-    argv = [*CONFINED, *in_node(pid, command or ["bash"])]
+    port = directory_of(name) / f"node{node.removeprefix('node')}.port"
+    if port.exists() and not command:
+        raise LabError("for a shell in a virtual machine, use ssh through 'python -m lab run'")
+    argv = through_port(port, command) if port.exists() else [*CONFINED, *in_node(pid, command or ["bash"])]
     os.execvpe(argv[0], argv, ENVIRONMENT | {"TERM": os.environ.get("TERM", "dumb")})
 
 

@@ -123,7 +123,8 @@ class Lab:
                 list(pool.map(kind.booted, fresh))
         host_key = (self.directory / "ssh_host_ed25519_key.pub").read_text().strip()
         for node in fresh:
-            _append(self.inventory, f"{node.name} ansible_host={node.address} ansible_user=ops")
+            patience = f" ansible_timeout={10 * node.slowness}" if node.slowness > 1 else ""
+            _append(self.inventory, f"{node.name} ansible_host={node.address} ansible_user=ops{patience}")
             _append(self.home / ".ssh/known_hosts", f"{node.address} {host_key}")
             _append(self.home / ".ssh/known_hosts", f"{node.name},{node.address6} {host_key}")
             _append(self.directory / "hosts", f"{node.address}\t{node.name}")
@@ -158,6 +159,7 @@ class Lab:
     ) -> subprocess.CompletedProcess[str]:
         """Run a bash script or an argument list as the controller. `env` adds to its environment."""
         argv = self._argv(command, cwd)
+        timeout = timeout and timeout * max((node.slowness for node in self.nodes), default=1)
         return capture(argv, env=self._environment(env), input=input, timeout=timeout, check=check)
 
     def popen(

@@ -26,6 +26,9 @@ def _python_argv(script: str, *arguments: object) -> list[str]:
 class LabNode:
     """A real sshd in its own namespaces, on a copy-on-write view of the image. `Lab.start` makes them."""
 
+    slowness = 1
+    """Every time limit is this many times as long."""
+
     def __init__(self, number: int, directory: Path, image: Path) -> None:
         self.name = f"node{number}"
         self.address = f"10.77.0.{number + 10}"
@@ -72,6 +75,7 @@ class LabNode:
         self, command: Command, check: bool = True, input: str | None = None, timeout: float = TIMEOUT
     ) -> subprocess.CompletedProcess[str]:
         """Run a bash script or an argument list as root."""
+        timeout *= self.slowness
         return capture(self._argv(command), env=ENVIRONMENT, input=input, check=check, timeout=timeout)
 
     def sh(self, command: Command) -> str:
@@ -113,6 +117,7 @@ class LabNode:
     ) -> bool:
         """Whether a packet from this node gets an answer. For IPv6, pass `peer.address6`."""
         address = peer if isinstance(peer, str) else peer.address
+        timeout *= max(self.slowness, 1 if isinstance(peer, str) else peer.slowness)
         return self.sh(_python_argv("connect.py", protocol, address, port, timeout)) == "yes"
 
     def start_docker(self, python: bool = False) -> None:

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from lab.machine import LabError
 from lab.node import LabNode
+from lab.vm import VirtualMachine
 
 PACKAGES = (
     *("openssh-server", "sudo", "iproute2", "netbase", "procps", "curl", "iputils-ping", "ethtool"),
@@ -15,6 +16,12 @@ PACKAGES = (
     *("docker.io", "docker-compose", "busybox-static"),
     *("systemd", "systemd-sysv"),
     "tcsh",
+)
+OF_A_MACHINE = (
+    *("linux-image-amd64", "tiny-initramfs", "udev", "kmod", "libpam-systemd", "docker-cli"),
+    *("selinux-policy-default", "policycoreutils"),
+    *("rdma-core", "ibverbs-utils", "ibverbs-providers", "rdmacm-utils", "perftest"),
+    *("qemu-system-x86", "e2fsprogs"),  # these make and run the machine
 )
 
 
@@ -45,6 +52,7 @@ SYSTEMS = {
             dressing="redhat.sh",
             booted=LabNode.start_firewalld,
         ),
+        System("vm", "trixie", (*PACKAGES, *OF_A_MACHINE), node=VirtualMachine),
     )
 }
 

@@ -8,7 +8,8 @@ from tests.firewall.conftest import pair  # noqa: F401
 from tests.shipped.conftest import job, leaves_alone, shell  # noqa: F401
 
 
-@pytest.fixture(autouse=True, params=SYSTEMS)
+# A virtual machine would take hours over these. It has cases of its own in tests/vm, each with a reboot.
+@pytest.fixture(autouse=True, params=[name for name in SYSTEMS if name != "vm"])
 def system(request, monkeypatch):
     """What `lab.start` starts. A test that needs what the system lacks is skipped."""
     chosen = SYSTEMS[request.param]
