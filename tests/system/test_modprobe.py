@@ -92,3 +92,19 @@ def test_what_would_win_at_boot_is_named(node, remedy):
     said = done.tasks()[0]["message"]
     assert done.status != 0 and "/usr/lib/modprobe.d/ban.conf:2 blacklists it" in said
     assert "command line sets peer_mem.size=4" in said and "keep" not in said
+
+
+def test_a_sysctl_brings_its_module_to_the_boot_if_that_is_loaded(node, converges):
+    fit_out(node)
+    node.run("modprobe nf_conntrack")
+    rest = "value: 1, reload: false, sysctl_file: /etc/sysctl.d/jobs.conf"
+    tasks = f"""
+        - sysctl: {{name: net.netfilter.nf_conntrack_max, {rest}}}
+        - sysctl: {{name: net.bridge.bridge-nf-call-iptables, {rest}}}
+        """
+
+    def effect():
+        listed = node.sh("cd /etc/modules-load.d; grep -r -e nf_conntrack -e br_netfilter")
+        assert listed == "nf_conntrack.conf:nf_conntrack"
+
+    converges(play(tasks), effect=effect)

@@ -120,9 +120,12 @@ class Modprobe(Resource):
         elif self.persistent == "absent":
             yield from self._forget(node)
 
-    def _keep(self, node: View, options: dict[str, str]) -> Iterator[Planned]:
+    def load_at_boot(self, node: View) -> Iterator[Planned]:
         if not any(module_conf.loading_lines(text, self.name) for _, text in self._files(node, AT_BOOT)):
             yield from self._append(node, AT_BOOT, [self.name])
+
+    def _keep(self, node: View, options: dict[str, str]) -> Iterator[Planned]:
+        yield from self.load_at_boot(node)
         last: dict[str, tuple[str, str]] = {}  # for each parameter, the word that wins and its file's name
         for file, text in self._files(node, OPTIONS):
             if _is_local(file):

@@ -22,6 +22,7 @@ from remedy.node.outcomes import Edit, Finding, Note, Planned, Problem
 from remedy.node.paths import NodePath
 from remedy.node.reads import Command, Contents, Matches, Read
 from remedy.node.view import View
+from remedy.resources.ansible.modprobe import Modprobe, Module
 from remedy.resources.base import Resource
 from remedy.resources.shared.drop_ins import drop_in_reads, drop_ins
 from remedy.resources.shared.expansion import located
@@ -32,6 +33,15 @@ MAIN_FILE = "/etc/sysctl.conf"
 FOLDERS = tuple(f"{top}/sysctl.d" for top in ("/etc", "/run", "/usr/local/lib", "/usr/lib", "/lib"))
 SYSTEMD_SYSCTL = Matches("/lib/systemd/systemd-sysctl")
 
+# Keys that exist only once a module is loaded. The boot sets keys right after it has read modules-load.d.
+_MODULES = {
+    ("net/netfilter/nf_conntrack_", "net/nf_conntrack_max"): "nf_conntrack",
+    ("net/bridge/",): "br_netfilter",
+    ("net/ipv4/vs/",): "ip_vs",
+    ("net/rdma_ucm/",): "rdma_ucm",
+    ("net/sctp/",): "sctp",
+    ("sunrpc/",): "sunrpc",
+}
 _SWITCHES = dict.fromkeys(("y", "yes", "on", "t", "true"), "1") | dict.fromkeys(
     ("n", "no", "off", "f", "false"), "0"
 )
@@ -90,6 +100,9 @@ class Sysctl(Resource):
     task fails if the boot would not read the file, or would go on to one that sets another value. A rollback
     restores both the file and the live value. A file with lines that end in CR alone is not edited, since
     systemd and `sysctl` read it differently. A line behind a BOM does not count, as it does not at boot.
+
+    The boot cannot set a key whose module comes later. So for the keys of `nf_conntrack`, `br_netfilter`,
+    `ip_vs`, `rdma_ucm`, `sctp` and `sunrpc`, that module goes into /etc/modules-load.d if it is loaded now.
     """
 
     name: Annotated[Line, AfterValidator(str.strip), AfterValidator(_key)] = Field(
@@ -126,6 +139,11 @@ class Sysctl(Resource):
         return key_path(self.name)
 
     @property
+    def _module(self) -> Modprobe | None:
+        names = (name for starts, name in _MODULES.items() if self._path.startswith(starts))
+        return next((Modprobe(name=name, persistent="present") for name in names), None)
+
+    @property
     def _sets_live(self) -> bool:
         return self.state == "present" and (self.reload or self.sysctl_set)
 
@@ -138,6 +156,7 @@ class Sysctl(Resource):
             yield LiveValue(self._path).read
         if self.state == "present":
             yield from drop_in_reads(node, FOLDERS)
+            yield from self._module.reads(node) if self._module else ()
 
     def plan(self, node: View) -> Iterator[Planned]:
         file = self._file(node)
@@ -151,6 +170,8 @@ class Sysctl(Resource):
             yield from self._add_lasting(node, file)
         else:
             yield from file.write(with_setting(settings_text(file), self.name, self.value or ""))
+        if self._module and node.state(Module(self._module.name)).loaded:
+            yield from self._module.load_at_boot(node)
         # An audit verifies nothing that is still to be written, and should say this too.
         yield from (Note(finding.message) for finding in self._at_boot(node))
 
