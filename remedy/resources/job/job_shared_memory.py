@@ -17,6 +17,7 @@ from remedy.node.outcomes import Edit
 from remedy.node.paths import Attributes, NodePath
 from remedy.node.reads import Capacity, Command, Read
 from remedy.node.view import View
+from remedy.resources.shared.boot_scripts import BootScript
 from remedy.resources.shared.job_resource import Cure, JobResource, Lack
 from remedy.resources.shared.place_changes import change_container
 
@@ -25,6 +26,7 @@ ENOUGH = 2**30
 NEARLY_FULL = 2**26
 _CAUSE, _CLOSED = "shm-too-small", "shm-not-writable"
 _ROOM = Capacity(SHM, free=True)
+_NO_WAY = "until reboot, if something shrinks it at boot"
 _IN_FSTAB = re.compile(r"^([ \t]*[^#\s]\S*[ \t]+/dev/shm/?[ \t]+tmpfs[ \t]+(?:\S*,)?size=)[^,\s]+", re.M)
 
 
@@ -45,12 +47,7 @@ class ShmSize(Target[int], frozen=True):
         do, undo = (
             Command(("mount", "-o", f"remount,size={size}", SHM)).expecting() for size in (after, before)
         )
-        notes = (
-            ()
-            if _IN_FSTAB.search(NodePath(node, "/etc/fstab").text)
-            else ("until reboot, if something shrinks it at boot",)
-        )
-        return Change(steps=(Step(do, undo),), notes=notes)
+        return Change(steps=(Step(do, undo),), notes=() if _can_last(node) else (_NO_WAY,))
 
 
 class JobSharedMemory(JobResource):
@@ -60,7 +57,8 @@ class JobSharedMemory(JobResource):
     ```
 
     Makes the node's /dev/shm writable for all, and gives one of under 1 GiB the kernel's usual size, half of
-    the memory. One that is read-only or full is a fault that it leaves to you.
+    the memory. A size in /etc/fstab is mended there, and otherwise `remedy-shm.service` repeats the cure at
+    each boot. One that is read-only or full is a fault that it leaves to you.
     """
 
     containers: bool = Field(False, description="Also give named training containers `container_shm_size`.")
@@ -74,7 +72,7 @@ class JobSharedMemory(JobResource):
         found = node.get(folder.read).state
         if found.kind == "directory" and found.mode & 0o003 != 0o003 and site.accounts != ["root"]:
             message = f"{SHM} has mode {found.mode:04o}, so a job cannot put its segments there"
-            yield Lack(_CLOSED, message, folder.adjust(Attributes(0o1777)))
+            yield Lack(_CLOSED, message, _open_to_all(node))
         if re.findall(rf"^\S+ {SHM} \S+ (r[ow])", node.get(MOUNTS) or "", re.M)[-1:] == ["ro"]:
             yield Lack(
                 _CLOSED, f"{SHM} is mounted read-only", fix=f"on {node.name}: sudo mount -o remount,rw {SHM}"
@@ -112,6 +110,28 @@ def _enlarge(node: View, size: int) -> Cure:
     fstab = NodePath(node, "/etc/fstab")
     if _IN_FSTAB.search(fstab.text):
         yield from fstab.write(_IN_FSTAB.sub(r"\g<1>50%", fstab.text))
+    else:
+        yield from _again_at_boot(node, f"mount -o remount,size=50% {SHM}")
+
+
+def _open_to_all(node: View) -> Cure:
+    yield from NodePath(node, SHM).adjust(Attributes(0o1777))
+    yield from _again_at_boot(node, f"chmod 1777 {SHM}")
+
+
+def _again_at_boot(node: View, command: str) -> Cure:
+    """The boot itself gets this right. So a script may have spoilt it, and would again."""
+    script = _at_boot(node)
+    if script.can_run:
+        yield from script.keep("".join(dict.fromkeys([*script.file.text.splitlines(True), command + "\n"])))
+
+
+def _at_boot(node: View) -> BootScript:
+    return BootScript(node, "shm", f"Make {SHM} fit for jobs")
+
+
+def _can_last(node: View) -> bool:
+    return bool(_IN_FSTAB.search(NodePath(node, "/etc/fstab").text)) or _at_boot(node).can_run
 
 
 RESOURCE = JobSharedMemory

@@ -15,7 +15,7 @@ from remedy.formats.firewall.rules import ALL, ANY, DOCKER_USER, PUBLISHED, Hook
 from remedy.formats.firewall.spans import Spans, port_words
 from remedy.formats.firewall.walk import Counts, Traffic, Walk
 from remedy.node.outcomes import Edit, Held, Note, Planned, Problem
-from remedy.resources.fixes.firewall import firewalld, iptables, nftables, ufw
+from remedy.resources.fixes.firewall import at_boot, firewalld, iptables, nftables, ufw
 from remedy.resources.fixes.firewall.connection import own_connection
 from remedy.resources.fixes.firewall.goal import Chains, Goal, walked
 from remedy.resources.fixes.firewall.listeners import listening
@@ -252,6 +252,11 @@ class Plan:
                     caveats[outcome.target] = outcome.caveat
                 else:
                     unsaved.pop(outcome.target, None)
+        for outcome in at_boot.save(goal, {target: self.after[target] for target in unsaved}):
+            if isinstance(outcome, Persisted):
+                del unsaved[outcome.target]
+            else:
+                yield outcome
         if nowhere := [target.label for target in unsaved if target not in caveats]:
             yield Note(f"until reboot: no file that is loaded at boot has {' or '.join(nowhere)}")
         yield from map(Note, dict.fromkeys(caveats[target] for target in unsaved if target in caveats))

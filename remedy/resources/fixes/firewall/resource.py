@@ -19,7 +19,7 @@ from remedy.node.outcomes import Planned
 from remedy.node.reads import Read
 from remedy.node.view import View
 from remedy.resources.base import Resource
-from remedy.resources.fixes.firewall import firewalld, iptables, nftables, survey, ufw
+from remedy.resources.fixes.firewall import at_boot, firewalld, iptables, nftables, survey, ufw
 from remedy.resources.fixes.firewall.goal import Goal
 from remedy.resources.fixes.firewall.planning import Plan
 from remedy.resources.fixes.firewall.targets import SERVICES
@@ -66,7 +66,7 @@ class Firewall(Resource):
 
     The node's firewalls let these sources reach these ports. remedy follows the packets through every table
     of iptables, nftables, ufw and firewalld, and adds a rule only where one blocks them, ahead of the block.
-    It saves the rule where the node keeps its own, and says "until reboot" where there is no such place.
+    It saves the rule where the node keeps its own, or else in a script that systemd runs at boot.
     """
 
     ports: OneOrMore[Annotated[Str, AfterValidator(_ports)]] = Field(
@@ -104,6 +104,7 @@ class Firewall(Resource):
     def reads(self, node: View) -> Iterator[Read[Any]]:
         yield from survey.FIRST_READS
         files = [SERVICES, firewalld.LISTS, *iptables.file_reads(node), *nftables.file_reads(node)]
+        files += at_boot.script_of(node).reads()
         if self.group or self.state == "absent" or "all" in self.ports:
             yield from (*files, *ufw.file_reads(node))
         if self.group and self.state == "open":
