@@ -59,7 +59,8 @@ if [[ $cgroups ]]; then
   # Each of these would reach past the node, or wait for hardware.
   for unit in systemd-{sysctl,binfmt,modules-load,random-seed,remount-fs,pstore}.service \
     sys-{kernel-{debug,tracing,config},fs-fuse-connections}.mount dev-hugepages.mount \
-    proc-sys-fs-binfmt_misc.{automount,mount} getty.target timers.target; do
+    proc-sys-fs-binfmt_misc.{automount,mount} getty.target timers.target \
+    {NetworkManager,networking,cloud-init,cloud-init-local,cloud-config,cloud-final}.service; do
     mkdir -p /run/systemd/system
     ln -s /dev/null "/run/systemd/system/$unit"
   done

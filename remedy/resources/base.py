@@ -62,7 +62,8 @@ class Resource(BaseModel):
     def plan(self, node: View) -> Iterable[Planned | Resource]:
         """Yields what must change. Each edit is in the view as soon as it is yielded.
 
-        A resource that it yields is planned and verified afterwards, as a part of the same task.
+        A resource that it yields is planned and verified afterwards, as a part of the same task. One
+        that is a probe waits until the edits before it are written and verified.
 
         After writing, the engine reads every file back, and plans again a task that edited anything else:
         if that yields an edit, the task has failed.

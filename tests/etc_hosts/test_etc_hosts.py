@@ -108,20 +108,12 @@ def test_refused_before_any_write(node, remedy, peer, tasks, said):
     assert node.read("/etc/hosts") == before
 
 
-def test_a_right_file_that_the_resolver_does_not_use_and_one_that_will_not_last(node, remedy):
+def test_a_right_file_that_the_resolver_does_not_use(node, remedy):
     node.write("/etc/hosts", "127.0.0.1 localhost node1\n10.0.0.5 registry\n", mode=0o600)
     node.write("/etc/nsswitch.conf", "passwd: files\ngroup: files\nshadow: files\nhosts: dns\n")
-    node.write("/etc/cloud/cloud.cfg", "manage_etc_hosts: false\n")
-    node.write("/etc/cloud/cloud.cfg.d/90-site.cfg", "manage_etc_hosts: True\n")
     result = remedy("audit", play("{entries: {registry: 10.0.0.5}}"))
     assert result.status == 3 and not result.diffs()
-    for said in (
-        "registry resolves to nothing",
-        "put 'files' first",
-        "mode 0600",
-        "cloud-init",
-        "90-site.cfg",
-    ):
+    for said in ("registry resolves to nothing", "put 'files' first", "mode 0600"):
         assert said in messages(result)
 
 

@@ -65,9 +65,9 @@ def invoke(invocation: Invocation, batch: Batch) -> Planning[Outcome]:
         for each in later:
             if outcome.failed:
                 break
+            if batch.has_edits and (isinstance(each, Action) or getattr(each, "nature", "") == "probe"):
+                yield
             if isinstance(each, Action):
-                if batch.has_edits:
-                    yield
                 _act(invocation, each, batch, outcome)
             elif isinstance(each, TakeBack):
                 if batch.take_back_cures():

@@ -119,6 +119,11 @@ def with_names(content: bytes, goal: WantedNames) -> bytes:
     return result + (end if result and not result.endswith(b"\n") else b"") + end.join(missing) + end
 
 
+def without_rivals(line: bytes, goal: WantedNames) -> bytes:
+    """One line, less the names that must not be on it."""
+    return _without_rivals(line, goal, set(), set())
+
+
 def _rivals(found: Address, wanted: Address) -> bool:
     return found.version == wanted.version or found.is_loopback
 

@@ -75,12 +75,13 @@ class Node(Struct, eq=False):
         return node.at(*keys[1:]) if node and keys[1:] else node
 
 
-def parse(text: str) -> Node:
+def parse(text: str, *, repeats: bool = False) -> Node:
+    """With `repeats`, a mapping may give a key twice."""
     # One character for another, so that positions stay true: the parser takes only printable Unicode.
     readable = re.sub("[\ud800-\udfff\x80-\x9f\u2028\u2029]", "\ufffd", text.removeprefix("\ufeff"))
     try:
         events = yaml.parse(readable, yaml.CSafeLoader)
-        builder = _Builder(events, offset=len(text) - len(readable))
+        builder = _Builder(events, len(text) - len(readable), repeats)
         documents = [
             builder.node(next(events), 0) for each in events if isinstance(each, yaml.DocumentStartEvent)
         ]
@@ -96,8 +97,8 @@ def parse(text: str) -> Node:
 
 
 class _Builder:
-    def __init__(self, events: Iterator[Any], offset: int) -> None:
-        self.events, self.offset = events, offset
+    def __init__(self, events: Iterator[Any], offset: int, repeats: bool) -> None:
+        self.events, self.offset, self.repeats = events, offset, repeats
         self.anchors: dict[str, Node] = {}
 
     def _end(self, event: Any) -> int:
@@ -124,7 +125,7 @@ class _Builder:
                 node.children.append(self.node(inner, depth + 1))
                 inner = next(self.events)
             node.end = self._end(inner) if node.style else node.children[-1].end
-            if node.kind == "table" and 2 * len(node.own) != len(node.children):
+            if node.kind == "table" and not self.repeats and 2 * len(node.own) != len(node.children):
                 raise Unusable("a key is given twice in the mapping that starts here", line)
         if event.anchor:
             self.anchors[event.anchor] = node

@@ -23,15 +23,14 @@ from remedy.formats.config.hosts_file import (
 )
 from remedy.node.outcomes import Finding, Note, Planned, Problem
 from remedy.node.paths import AS_FOUND, Attributes, NodePath
-from remedy.node.reads import Command, Contents, Identity, MatchingContents, Read
+from remedy.node.reads import Command, Contents, Identity, Read
 from remedy.node.view import View
 from remedy.resources.base import Resource
+from remedy.resources.shared import cloud_init
 from remedy.resources.types import Line, OneOrMore, Str
 
 HOSTS = "/etc/hosts"
 NSSWITCH = Contents("/etc/nsswitch.conf")
-CLOUD_CONFIG = Contents("/etc/cloud/cloud.cfg")
-CLOUD_PARTS = MatchingContents("/etc/cloud/cloud.cfg.d/*.cfg")
 CONTAINER_MARKS = (Contents("/.dockerenv"), Contents("/run/.containerenv"))
 MOUNTS = Contents("/proc/self/mountinfo")
 # Each lookup reads the whole file, so asking for every peer would grow with the square of the fleet.
@@ -77,7 +76,7 @@ class EtcHosts(Resource):
 
     Makes names resolve through /etc/hosts. A name is taken off every other line of its address family and
     off loopback lines; those lines keep their other names, and `localhost` is never touched. Afterwards the
-    node's resolver is asked.
+    node's resolver is asked. Where cloud-init writes the file at boot, the names are made to outlive that.
     """
 
     group: Line | None = Field(
@@ -100,18 +99,17 @@ class EtcHosts(Resource):
         return self
 
     def reads(self, node: View) -> Iterator[Read[Any]]:
-        yield from (NodePath(node, HOSTS).read, NSSWITCH, CLOUD_CONFIG, *CONTAINER_MARKS)
+        yield from (NodePath(node, HOSTS).read, NSSWITCH, cloud_init.MAIN, *CONTAINER_MARKS)
         if self.group:
             group_addresses(node, self.group)
         if self.own_hostname:
             cluster_address(node)
-        if node.get(CLOUD_CONFIG) is not None:
-            yield CLOUD_PARTS
         if _in_container(node):
             yield MOUNTS
         content = NodePath(node, HOSTS).content
         if _edited(node, content, self._goals(node)) == content:
             yield from self.proofs(node)  # `verify` would wait a round trip for it
+        yield from cloud_init.reads(node)
 
     def plan(self, node: View) -> Iterator[Planned]:
         hosts = NodePath(node, HOSTS)
@@ -124,6 +122,8 @@ class EtcHosts(Resource):
             yield Note(f"the host name {hostname!r} is left as it resolves: give the node a name of its own")
         if rewriter := _rewriter(node, before):
             yield Note(rewriter)
+        else:
+            yield from cloud_init.keep_names(node, before, goals)
 
     def proofs(self, node: View) -> Iterator[Read[Any]]:
         if _file_decides(node):
@@ -252,17 +252,7 @@ def _rewriter(node: View, content: bytes) -> str | None:
         r"(?<! /etc/hosts) /etc/hosts (?!/etc/hosts )", node.get(MOUNTS) or ""
     ):
         return f"Docker rewrites {HOSTS} when the container restarts: the container's extra_hosts last"
-    if (config := node.get(CLOUD_CONFIG)) is None:
-        return None
-    # User data is not in these files, but leaves the header of cloud-init's template behind.
-    where, setting = "its user data", "true" if b"manage_etc_hosts" in content[:2048] else "false"
-    for path, text in {CLOUD_CONFIG.path: config, **node.get(CLOUD_PARTS)}.items():
-        for value in re.findall(r"""^manage_etc_hosts\s*:\s*["']?(\w+)""", text, re.MULTILINE):
-            where, setting = path, value.lower()
-    if setting in ("false", "no", "off", "0", "null"):
-        return None
-    what = "the node's own line in " if setting == "localhost" else ""
-    return f"cloud-init rewrites {what}{HOSTS} at each boot: set manage_etc_hosts to false in {where}"
+    return None
 
 
 RESOURCE = EtcHosts

@@ -2,6 +2,8 @@ import time
 
 import pytest
 
+from lab.managers import boot_network
+
 
 def playbook(arguments):
     return f"""
@@ -42,7 +44,8 @@ def test_it_converges_and_a_rollback_raises_what_it_lowered(node, converges, pyt
         state=lambda: (mtu(node), mtu(node, "upper")),
         args=("-e", f"ansible_python_interpreter={python36}"),
     )
-    assert applied.tasks()[0]["changes"][0]["notes"] == ["until reboot", "lowers upper too"]
+    assert applied.tasks()[0]["changes"][0]["notes"] == ["lowers upper too"]
+    assert "eth0 has the MTU 1400 until reboot" in applied.tasks()[0]["message"]
 
 
 def test_a_refused_mtu_leaves_no_watchdog(node, remedy):
@@ -86,3 +89,43 @@ def test_it_comes_back_where_the_open_connection_dies_too(node, remedy):
     assert result.status == 1
     assert "the watchdog put the MTU back" in result.tasks()[0]["message"], result
     assert mtu(node) == 1500
+
+
+def test_networkd_brings_it_back_and_no_secret_is_shown(lab, converges):
+    (node,) = lab.start(systemd=True)
+    network = f"[Match]\nName=eth0\n[Link]\n# hunter2\n[Network]\nAddress={node.address}/16\n"
+    node.write("/etc/systemd/network/lan.network", network)
+    boot_network(node, "networkd")
+
+    def effect():
+        boot_network(node, "networkd")
+        eventually(lambda: mtu(node) == 1400)
+
+    applied = converges(
+        playbook("mtu: 1400"), effect=effect, state=lambda: mtu(node), ignore=["/var/lib/systemd"]
+    )
+    assert applied.tasks()[0]["changes"][1]["diff"].endswith("+MTUBytes=1400\n")
+    assert "hunter2" not in applied.stdout
+
+
+def test_the_ifcfg_file_that_network_scripts_would_run_gets_it(node, remedy, converges):
+    path = "/etc/sysconfig/network-scripts/ifcfg-lan"
+    node.write("/etc/rc.d/rc3.d/S10network", "")
+    node.write(f"{path}.bak", "DEVICE=eth0\n")
+    node.write(path, f"# Created by cloud-init\nHWADDR={node.mac.upper()}\nMTU='1500' # ours\n")
+    converges(playbook("mtu: 1400"), effect=lambda: node.sh(f". {path}; echo $MTU") == "1400")
+
+    node.write("/usr/bin/cloud-init", "", mode=0o755)
+    node.write("/etc/cloud/cloud.cfg", "updates: {network: {when: [boot]}}\n")
+    (task,) = remedy("audit", playbook("mtu: 1400")).tasks()
+    assert task["status"] == "held" and f"cloud-init writes {path} at each boot" in task["message"]
+
+
+def test_an_audit_sees_what_an_earlier_task_writes_to_the_same_file(node, converges):
+    node.write("/run/network/ifstate", "eth0=eth0\n")
+    node.write("/etc/network/interfaces", "iface eth0 inet manual\n")
+    earlier = "- lineinfile: {path: /etc/network/interfaces, line: '  alias lan'}\n            - mtu"
+    converges(
+        playbook("mtu: 1400").replace("- mtu", earlier),
+        effect=lambda: node.read("/etc/network/interfaces").endswith(b"  alias lan\n  mtu 1400\n"),
+    )

@@ -1,0 +1,1 @@
+"""Where network managers keep an MTU, and the order in which stacked interfaces get theirs."""
