@@ -78,7 +78,7 @@ def command(
     LOG is a file (plain, gzip, bzip2 or xz), a folder, or - for standard input. With -i it only ranks what
     the nodes show. Exits with 3 when a cause is found, unless --fix mends it.
     """
-    from remedy.diagnose.catalog import Catalog, shipped_catalog
+    from remedy.diagnose.catalog import Catalog
     from remedy.diagnose.findings import conclude
     from remedy.diagnose.logs import read_logs
     from remedy.diagnose.scan import Scan
@@ -93,7 +93,7 @@ def command(
         raise click.UsageError("name the job's logs, or the nodes with -i, or both")
     if not logs and (not asks_nodes or _log_is_piped()):
         logs = ("-",)
-    scan = Scan(Catalog(signature_files) if signature_files else shipped_catalog())
+    scan = Scan(Catalog(signature_files, for_logs=bool(logs)))
     unread = read_logs(scan, logs) if logs else []
     diagnosis = conclude(scan)
     is_open = any(each.is_open for each in diagnosis.findings)

@@ -37,12 +37,15 @@ _REMOVED_FROM_CAUSES = {
 class Catalog:
     """Causes by id, and signatures. An entry replaces the one with its id from an earlier file."""
 
-    def __init__(self, own_files: Sequence[Path] = ()) -> None:
+    def __init__(self, own_files: Sequence[Path] = (), *, for_logs: bool = True) -> None:
         documents = [(path, load_yaml(path)) for path in (*sorted(SHIPPED.glob("*.yml")), *own_files)]
-        files = [_validate(path, document) for path, document in documents]
+        if for_logs or own_files:
+            files = [_validate(path, document) for path, document in documents]
+        else:  # compiling the patterns is most of the work
+            files = [_validate(path, {"causes": document.get("causes", [])}) for path, document in documents]
         self.causes = {cause.id: cause for file in files for cause in file.causes}
         by_id = {signature.id: signature for file in files for signature in file.signatures}
-        for _, document in documents:
+        for _, document in documents if by_id else ():
             _check_references(document, self.causes, by_id)
         self.signatures = list(by_id.values())
         try:

@@ -34,7 +34,9 @@ _CALLS = [
     re.compile(pattern, re.ASCII)
     for pattern in (
         rf"(?:onnect to|peer) {_ADDRESS}<(\d{{1,5}})>",  # NCCL
-        rf"(?:remote=|connect |connect to |ep:)\[{_ADDRESS}\]:(\d{{1,5}})\b",  # Gloo
+        # Gloo's port is one that the kernel handed out, and is printed with its bytes swapped.
+        rf"(?:remote=|connect )\[{_ADDRESS}\]:\d()",
+        rf"(?:connect to |ep:)\[{_ADDRESS}\]:(\d{{1,5}})\b",
         rf"(?:address(?:es)? of|connect to) \({_ADDRESS}, (\d{{1,5}})\)",  # c10d
         rf"(?:ep:\[|connect to |to host |endpoints:\['|', '){_NAME}:(\d{{1,5}})(?![\w]|:\w|::)",  # Paddle
         rf"ssh: (?:connect to host|Could not resolve hostname) {_NAME}()",

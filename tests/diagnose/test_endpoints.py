@@ -19,8 +19,8 @@ GARBLED = [
     [
         ("NCCL WARN Connect to 10.0.0.2<4000> failed", {"10.0.0.2"}, {4000}),
         ("NCCL WARN Connect to fe80::1%ib1<4000> failed", {"fe80::1%ib1"}, {4000}),
-        ("local=[10.0.0.1]:5, remote=[10.0.0.2]:4000$1", {"10.0.0.2"}, {4000}),
-        ("connect [fd77::12]:4000: Connection refused", {"fd77::12"}, {4000}),
+        ("local=[10.0.0.1]:5, remote=[10.0.0.2]:4000$1", {"10.0.0.2"}, set()),
+        ("connect [fd77::12]:4000: Connection refused", {"fd77::12"}, set()),
         ("failed to connect to [ead0:0:726::]:3074", {"ead0:0:726::"}, {3074}),
         ("failed to connect to ead0:0:726::1", set(), set()),
         ("while trying to connect to (gpu1, 29500).", {"gpu1"}, {29500}),

@@ -101,6 +101,11 @@ def test_a_task_that_could_not_tell_is_said_and_is_no_clean_result():
     )
 
 
+def test_the_catalog_for_no_log_has_the_same_causes():
+    bare = Catalog(for_logs=False)
+    assert (bare.causes, bare.signatures) == (shipped_catalog().causes, [])
+
+
 def test_shown_by_is_refused_at_its_line(tmp_path):
     file = tmp_path / "site.yml"
     file.write_text(

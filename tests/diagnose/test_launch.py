@@ -193,6 +193,16 @@ def test_the_nodes_own_shared_memory(node, diagnose):
     node.run([*AS_OPS, "fallocate", "-l", "65M", "/dev/shm/segment"])
     node.run("rm /dev/shm/segment; mount -o remount,ro /dev/shm")
     assert reason(diagnose(), "shm-not-writable") == "/dev/shm is mounted read-only"
+    node.run("mount -t tmpfs -o size=0 tmpfs /dev/shm")
+    assert sound(diagnose()) == [], "one with no limit shows no free room"
+
+
+@slow
+def test_shared_memory_that_is_full(node, diagnose):
+    node.run("mount -t tmpfs -o size=1g tmpfs /dev/shm; fallocate -l 1000M /dev/shm/job")
+    assert sound(diagnose()) == [("node1", "shm-too-small")]
+    node.run("fallocate -l 24M /dev/shm/more")
+    assert reason(diagnose(), "shm-too-small") == "/dev/shm has 0 MiB free"
 
 
 def test_a_folder_that_the_job_needs_and_a_clock_that_is_far_off(lab, diagnose):
