@@ -256,6 +256,7 @@ def test_a_shell_that_runs_no_command_and_a_name_from_the_log(node, diagnose):
     log = (
         "[c10d] The IPv6 network addresses of (master, 29500) cannot be retrieved "
         "(gai error: -2 - Name or service not known).\n"
+        "[c10d] The client socket has timed out after 60s while trying to connect to (master, 29500).\n"
     )
     assert reason(diagnose(log), "name-unresolved").startswith("master, which the log names")
     node.run("echo '10.77.0.11 master' >>/etc/hosts; useradd -ms /bin/bash bob; echo exit >~bob/.bashrc")

@@ -196,6 +196,7 @@ def test_each_fault_is_confirmed_only_once_it_is_there(lab, diagnose):
     for node in nodes:
         ascend.install_ascend(node)
         install_nvidia(node)
+    assert list(confirmed(diagnose(None, "--fix"))) == ["cann-env-missing", "atb-env-missing"]
     log = "".join(f"{line}\n" for line, _ in FAULTS.values())
     assert confirmed(diagnose(log)) == {}
     for _, fault in FAULTS.values():
@@ -234,6 +235,7 @@ def test_an_ascend_shell_and_paddles_roles_are_confirmed_and_fixed(lab, diagnose
 @slow
 def test_a_busy_container_is_held_until_disrupt(node, diagnose):
     ascend.install_ascend(node)
+    assert diagnose(None, "--fix").status == 0
     node.start_docker()
     node.run("docker run --detach --stop-timeout 0 --name train train:1 sleep infinity")
     node.run("docker exec --detach train nc -l -p 9000")
@@ -243,7 +245,8 @@ def test_a_busy_container_is_held_until_disrupt(node, diagnose):
         return int(node.sh("docker inspect -f '{{.HostConfig.ShmSize}}' train"))
 
     held = diagnose(log, "--fix", "--yes")
-    assert (held.status, confirmed(held), shm()) == (3, {"shm-too-small": ["node1"]}, 2**26), held
+    assert list(confirmed(held)) == ["shm-too-small", "device-not-in-container"]
+    assert (held.status, shm()) == (3, 2**26), held
     assert held.json["findings"][0]["playbook"]["name"] == "ascend", "the log does not say so; the node does"
     assert (diagnose(log, "--fix", "--disrupt").status, shm()) == (0, 2**30)
 

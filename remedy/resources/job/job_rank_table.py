@@ -29,7 +29,7 @@ from remedy.node.view import View
 from remedy.resources.base import FindFile, Resource
 from remedy.resources.fixes.rank_table import MODE, RankTable
 from remedy.resources.shared.job_files import HOSTFILE, OPEN_FOLDER, Access, let_through, reading, unreadable
-from remedy.resources.shared.job_resource import Cure, JobResource, Lack, stated_values
+from remedy.resources.shared.job_resource import Cure, JobResource, Lack, only_tells, stated_values
 from remedy.resources.shared.launchers import launcher_text
 from remedy.resources.shared.place_changes import change_container
 from remedy.resources.types import Line
@@ -191,7 +191,8 @@ def _is_wanted(node: View) -> bool:
         sites = rehearsal_before(node).sites
         scripts = _each(node, list(sites), lambda member: member.get(LAUNCHER))
         is_new = node.fleet.fixed(SETS_UP, lambda: any(map(sets_up, sites.values())))
-        return is_new or any(map(_is_ours, scripts.values()))
+        # A table that would only come with a container's set-up is no cause of a failure.
+        return (is_new and not only_tells(node)) or any(map(_is_ours, scripts.values()))
 
     return any(node.variables.get(name) is not None for name in _WISHES) or node.fleet.once(
         "rank table wanted", look
