@@ -90,8 +90,9 @@ def install_ascend(node: LabNode, npus: int = 8) -> None:
         ln -s {HOME}/driver/tools/hccn_tool /usr/bin/
         touch driver/lib64/driver/libascend_hal.so {TOOLKIT}/lib64/lib{{ascendcl,hccl}}.so
         # A real shared object, so that the real loader can judge the search path.
+        library=$(echo /usr/lib/$(uname -m)-*/libnss_files.so.2)
         for abi in 0 1; do
-            install -D /usr/lib/*/libnss_files.so.2 nnal/atb/{CANN}/atb/cxx_abi_$abi/lib/libmki.so
+            install -D $library nnal/atb/{CANN}/atb/cxx_abi_$abi/lib/libmki.so
         done
         ln -s {CANN} nnal/atb/latest
     """)

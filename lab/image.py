@@ -23,7 +23,7 @@ def base_image(system: System, *extra_packages: str) -> Path:
     """The image for today's recipe, built if it is not there yet."""
     scripts = [SCRIPTS / name for name in ("image.sh", system.dressing) if name]
     packages = (*system.packages, *sorted(extra_packages))
-    words = filter(None, (system.suite, system.architecture, *packages))
+    words = system.suite, *packages
     recipe = " ".join(words).encode() + b"".join(map(Path.read_bytes, scripts))
     image = CACHE / f"image-{hashlib.sha256(recipe).hexdigest()[:12]}"
     if not image.exists():
@@ -49,7 +49,6 @@ def _build(image: Path, system: System, packages: tuple[str, ...], scripts: list
             "--dpkgopt=path-exclude=/usr/share/man/*",
             "--dpkgopt=path-exclude=/usr/share/locale/*",
             '--aptopt=Acquire::Retries "3"',
-            *([f"--architectures={system.architecture}"] if system.architecture else []),
             *(f'--customize-hook=chroot "$1" bash -es <"{script}"' for script in scripts),
             *(system.suite, str(partial), f"deb [signed-by={KEYRING}] {mirror} {system.suite} main"),
         ],

@@ -16,7 +16,9 @@ CONFINED = ("setpriv", "--bounding-set", "-sys_time,-sys_module,-sys_rawio")
 
 def in_node(pid: int, command: Command) -> list[str]:
     """The words that run a command in the node whose process 1 is `pid`."""
-    return ["nsenter", "--target", str(pid), "--mount", "--uts", "--ipc", "--net", "--pid", *argv_of(command)]
+    spaces = ["--mount", "--uts", "--ipc", "--net", "--pid"]
+    has_own_users = len({Path(f"/proc/{each}/ns/user").resolve().name for each in (pid, "self")}) > 1
+    return ["nsenter", "--target", str(pid), *spaces, *["--user"] * has_own_users, *argv_of(command)]
 
 
 def _python_argv(script: str, *arguments: object) -> list[str]:
@@ -28,6 +30,7 @@ class LabNode:
 
     slowness = 1
     """Every time limit is this many times as long."""
+    script = "node.sh"
 
     def __init__(self, number: int, directory: Path, image: Path) -> None:
         self.name = f"node{number}"
@@ -59,7 +62,7 @@ class LabNode:
             "shares": "\n".join(map(str, shares)),
             "cgroups": " ".join(self._cgroups()) if systemd else "",
         }
-        self._supervisor = Supervisor("node.sh", settings, self._directory / f"{self.name}.log")
+        self._supervisor = Supervisor(self.script, settings, self._directory / f"{self.name}.log")
         self.pid = self._supervisor.wait_until_ready()
         if systemd:
             self.run("systemctl is-system-running --wait", check=False)
@@ -201,3 +204,10 @@ class LabNode:
     def _cgroups(self) -> list[str]:
         name = f"remedy-lab-{self._directory.name}-{self.name}"
         return [str(group) for group in cgroups.create(name, self._cgroup_record)]
+
+
+class ArmNode(LabNode):
+    """Its Arm programs run under qemu, which the kernel knows of in the node's own user namespace alone."""
+
+    slowness = 3
+    script = "arm64-node.sh"

@@ -40,7 +40,7 @@ def install_nvidia(
     node.write("/usr/bin/nvidia-smi", _NVIDIA_SMI, mode=0o755)
     devices = " ".join([*(f"nvidia{gpu}" for gpu in range(gpus)), "nvidiactl", "nvidia-uvm"])
     # ldconfig goes by the name inside a library, so one whose name is as long lends its body.
-    body = node.read(node.sh("readlink -f /usr/lib/*/libnss_files.so.2"))
+    body = node.read(node.sh("readlink -f /usr/lib/$(uname -m)-*/libnss_files.so.2"))
     node.write(
         f"{LIBRARIES}/libnvidia-ml.so.{library}", body.replace(b"libnss_files.so.2", b"libnvidia-ml.so.1")
     )

@@ -11,6 +11,7 @@ from typing import NamedTuple
 NOISE = (
     *("/var/log", "/var/cache/ldconfig", "/var/lib/sudo", "/var/lib/systemd", "/etc/.pwd.lock"),
     *("/var/lib/docker", "/var/lib/containerd", "/opt/containerd", "/etc/docker/key.json", "/etc/cni"),
+    "/etc/firewalld/zones/public.xml.old",
     *("/root/.bash_history", "/home/ops/.bash_history"),
 )
 KINDS = {stat.S_IFREG: "file", stat.S_IFDIR: "directory", stat.S_IFLNK: "link"}

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from msgspec import Struct
 
 from lab.machine import LabError
-from lab.node import LabNode
+from lab.node import ArmNode, LabNode
 from lab.vm import VirtualMachine
 
 PACKAGES = (
@@ -23,21 +23,20 @@ OF_A_MACHINE = (
     *("rdma-core", "ibverbs-utils", "ibverbs-providers", "rdmacm-utils", "perftest"),
     *("qemu-system-x86", "e2fsprogs"),  # these make and run the machine
 )
+OF_RED_HAT = ("dnf", "rpm", "createrepo-c", "libnss-myhostname")
 
 
 class System(Struct, frozen=True):
     name: str
     suite: str = "bookworm"
     packages: tuple[str, ...] = PACKAGES
-    architecture: str | None = None
-    """Debian's name for it, where it is not the machine's."""
     dressing: str | None = None
     """A script in lab/scripts that runs once in the image, after image.sh."""
     node: type[LabNode] = LabNode
     booted: Callable[[LabNode], object] | None = None
     """What is done to each node once it is up."""
     lacks: tuple[str, ...] = ()
-    """What its nodes cannot run, of docker, firewall, ufw and gloo. `tests/systems` skips those cases."""
+    """What its nodes cannot run, such as ufw or nftables. `tests/systems` skips those cases."""
 
 
 SYSTEMS = {
@@ -48,9 +47,18 @@ SYSTEMS = {
         System("debian-13", "trixie", (*PACKAGES, "docker-cli", "podman", "sudo-rs")),
         System(
             "redhat",
-            packages=(*(name for name in PACKAGES if name != "ufw"), "dnf", "rpm", "createrepo-c"),
+            packages=(*(name for name in PACKAGES if name != "ufw"), *OF_RED_HAT),
             dressing="redhat.sh",
             booted=LabNode.start_firewalld,
+            lacks=("ufw", "open ports"),
+        ),
+        System(
+            "arm64",
+            packages=(*PACKAGES, "qemu-user-static"),
+            dressing="arm64.sh",
+            node=ArmNode,
+            booted=lambda node: node.run("ldconfig"),
+            lacks=("nftables",),
         ),
         System("vm", "trixie", (*PACKAGES, *OF_A_MACHINE), node=VirtualMachine),
     )

@@ -1,10 +1,9 @@
 # Process 1 of a node: puts its file systems together, moves into them and starts sshd.
 set -eu
 source "${0%/*}/cgroups.sh"
-cd "$directory/mnt"
-mkdir upper work root
-mount -t overlay overlay -o "lowerdir=$image,upperdir=$PWD/upper,workdir=$PWD/work" root
-cd root
+# A mount that a user namespace has inherited cannot become its root.
+mount --rbind "$directory/mnt/root" "$directory/mnt/root"
+cd "$directory/mnt/root"
 
 mount -t proc proc proc
 mount --bind proc/sys/net proc/sys/net
@@ -15,9 +14,7 @@ for shared in sys sysrq-trigger irq; do
   mount -o remount,bind,ro proc/$shared
 done
 mount -t sysfs -o ro sysfs sys
-mount -t tmpfs -o mode=755 tmpfs dev
 mount -t tmpfs -o mode=755 tmpfs run
-cp -a /dev/{null,zero,full,random,urandom,tty} dev/
 mkdir dev/pts dev/shm run/sshd run/old
 mkdir -m 1777 run/lock
 mount -t devpts -o newinstance,ptmxmode=666,gid=5,mode=620 devpts dev/pts
@@ -27,6 +24,14 @@ ln -s /proc/self/fd dev/fd
 ln -s fd/0 dev/stdin
 ln -s fd/1 dev/stdout
 ln -s fd/2 dev/stderr
+
+if [[ ${users-} ]]; then
+  # Each user namespace has its own binfmt_misc. Before Linux 6.7 the mount is refused.
+  mkdir run/binfmt
+  mount -t binfmt_misc binfmt_misc run/binfmt
+  # F opens qemu now, and C keeps sudo's setuid.
+  sed "s|:/usr/[^:]*:[A-Z]*$|:$PWD/usr/bin/qemu-aarch64-static:POCF|" usr/lib/binfmt.d/qemu-aarch64.conf >run/binfmt/register
+fi
 
 while read -r share; do
   [[ $share ]] || continue

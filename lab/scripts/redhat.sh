@@ -14,6 +14,8 @@ ln -s redhat-release /etc/system-release
 ln -sf bash /usr/bin/sh
 mkdir -p /usr/libexec
 ln -s ../bin/python3 /usr/libexec/platform-python
+# A host name that no file or server knows gives the node's own addresses.
+sed -i 's/^hosts:.*/hosts: files dns myhostname/' /etc/nsswitch.conf
 
 # Start-up files. Bash reads no system file by itself: ~/.bashrc reads /etc/bashrc, and never returns early.
 rm -f /etc/bash.bashrc /etc/default/locale /etc/profile.d/* {/etc/skel,/root,/home/ops}/.{profile,bashrc,bash_logout}
@@ -107,6 +109,9 @@ END
 
 # Firewalls. firewalld is on. The two services that load /etc/sysconfig are installed and off.
 systemctl enable firewalld.service
+# The installer leaves a copy of the default zone. Without a zone of its own, Docker would reload firewalld.
+cp /usr/lib/firewalld/zones/public.xml /etc/firewalld/zones/
+echo '<zone target="ACCEPT"><short>docker</short></zone>' >/etc/firewalld/zones/docker.xml
 mkdir -p /etc/sysconfig
 rm /etc/nftables.conf
 echo '# Rules that nftables.service loads, usually as include "/etc/nftables/NAME.nft".' >/etc/sysconfig/nftables.conf

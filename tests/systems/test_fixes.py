@@ -22,20 +22,26 @@ pytestmark = [pytest.mark.slow, pytest.mark.timeout(1800)]
 @pytest.fixture
 def docker(node):
     start_engine(node)
+    node.run("mknod /dev/own c 1 5")  # in a user namespace, runc looks for a device under its name inside
     return Engine(node)
 
 
 test_etc_hosts = again(etc_hosts.test_a_messy_file_gives_each_address_alone)
-test_iptables = again(
-    iptables.test_the_rule_goes_ahead_of_the_block_and_behind_established_traffic, "firewall"
-)
-test_nftables = again(nftables.test_the_chain_that_drops_is_opened_and_nothing_is_reloaded, "firewall")
+test_nftables = again(nftables.test_the_chain_that_drops_is_opened_and_nothing_is_reloaded, "nftables")
 test_ufw = again(ufw_rules.test_an_allow_goes_ahead_of_the_deny_and_survives_ufw, "firewall", "ufw")
 test_firewalld = again(
-    firewalld.test_the_peers_zone_is_opened_at_run_time_and_its_permanent_zone_too, "firewall"
+    firewalld.test_the_peers_zone_is_opened_at_run_time_and_its_permanent_zone_too, "nftables"
 )
 test_shell_env = again(shell_env.test_every_shell_has_it_despite_older_exports_and_a_hostile_script)
 test_container = again(recreation.test_one_recreation_gives_everything_and_keeps_all_else, "docker")
+
+
+@pytest.mark.needs("firewall")
+@pytest.mark.parametrize(
+    "tool", [pytest.param("iptables-nft", marks=pytest.mark.needs("nftables")), "iptables-legacy"]
+)
+def test_iptables(pair, tool):
+    iptables.test_the_rule_goes_ahead_of_the_block_and_behind_established_traffic(pair, tool)
 
 
 def test_set_env(lab, node, converges):

@@ -15,5 +15,5 @@ test_hccl = again(field.test_hccl_init, "firewall")
 test_nccl = again(field.test_nccl_no_interface)
 test_paddle_ps = again(field.test_parameter_server, "firewall")
 test_a_working_cluster = again(
-    working.test_pytorch_on_ascend_needs_no_table_no_atb_and_nothing_of_paddle_s, "firewall"
+    working.test_pytorch_on_ascend_needs_no_table_no_atb_and_nothing_of_paddle_s, "firewall", "open ports"
 )
