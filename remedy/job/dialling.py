@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
+from remedy.facts.parts import get_or
 from remedy.facts.survey import survey
 from remedy.formats.hardware.netlink import NEIGHBOUR_DUMP, parse_neighbours
 from remedy.job.connections import FORBIDDEN, LISTENER_SECONDS, Listen, Unlisten, connect
@@ -157,6 +158,7 @@ class Dialler:
         }
         paths.sources.update(((source, address), own) for address, own in member.get(sources).items())
         subnets = [held.subnet for held in paths.namespaces[source].held]
+        neighbours = get_or(member, Neighbours(), None)  # An emulator may have no such table.
         routed = []
         for address, name in holders.items():
             errors = paths.errors.get((name, address), {}).get(source)
@@ -164,9 +166,9 @@ class Dialler:
                 continue
             held = paths.namespaces[name].entry(address)
             is_near = bool(held and held.subnet in subnets) or name in shunned
-            if address in member.get(Neighbours()) or (is_near and FORBIDDEN in errors.values()):
+            if address in (neighbours or ()) or (is_near and FORBIDDEN in errors.values()):
                 paths.wired.add((source, address))
-            elif held and held.subnet not in subnets:
+            elif held and (neighbours is None or held.subnet not in subnets):
                 routed.append((address, self._sites[name].ssh_port))
         answers = connect(member, routed, SECONDS)
         paths.wired.update((source, address) for (address, _), error in answers.items() if not error)
