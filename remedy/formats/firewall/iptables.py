@@ -12,6 +12,7 @@ from typing import Any
 from remedy.formats.firewall.marks import ANY_BITS, has_mark, set_by_iptables
 from remedy.formats.firewall.openings import Chain, Opening, Openings
 from remedy.formats.firewall.rules import (
+    IS_NEW,
     PROTOCOLS,
     PUBLISHED,
     TCP_FLAGS,
@@ -218,6 +219,8 @@ def _test(option: str, values: tuple[str, ...]) -> Test:
     match option:
         case "-i" | "-o":
             return on_interface([re.sub(r"\+$", "*", values[0])], outgoing=option == "-o")
+        case "--ctstate" if listed == ["new", "untracked"]:
+            return IS_NEW
         case "--ctstate":
             return if_tracked(
                 lambda packet: packet.state in listed or ("dnat" in listed and bool(packet.forward))

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from remedy.formats.firewall.marks import has_mark, set_by_nftables
 from remedy.formats.firewall.rules import (
+    IS_NEW,
     PROTOCOLS,
     TCP_FLAGS,
     Hook,
@@ -262,6 +263,8 @@ def _test(header: str, name: str, op: str, mask: int, values: list[Any]) -> Test
     match header, name:
         case "meta", "iif" | "iifname" | "oif" | "oifname":
             return on_interface([str(value) for value in values], outgoing=name[0] == "o")
+        case "ct", "state" if mask == -1 and values == ["new", "untracked"]:
+            return IS_NEW
         case "ct", "state":
             return if_tracked(_has_bits(lambda packet: _BITS[packet.state], op, mask, values))
         case "tcp", "flags":

@@ -154,6 +154,10 @@ def if_tracked(test: Test) -> Test:
     return lambda packet: None if packet.untracked else test(packet)
 
 
+# One object, so that it can be recognised: older releases of firewalld add it to every rule that accepts.
+IS_NEW = if_tracked(lambda packet: packet.state in ("new", "untracked"))
+
+
 def called(wanted: Spans) -> Test:
     """Whether the peer called one of these addresses."""
     return lambda packet: among(packet.forward.called if packet.forward else packet.local, wanted)

@@ -9,12 +9,14 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
+from msgspec.structs import replace
+
 from remedy.common.errors import CannotTell
 from remedy.formats.firewall import firewalld
 from remedy.formats.firewall.firewalld import ListedRule, RichRule, entries_of, list_text, openings_of
 from remedy.formats.firewall.openings import Chain, Opening, Openings, box_of, separate
 from remedy.formats.firewall.regions import Box, Region
-from remedy.formats.firewall.rules import ALL, LATE, Rule, RuleTable
+from remedy.formats.firewall.rules import ALL, IS_NEW, LATE, Rule, RuleTable
 from remedy.formats.firewall.spans import Spans
 from remedy.formats.firewall.walk import Walk
 from remedy.node.changes import Change, Step
@@ -168,7 +170,8 @@ def _separated(table: RuleTable, chain: str, listed: tuple[ListedRule, ...]) -> 
         tags[_key(rule, table.peers)].append(tag)
 
     def tags_of(rule: Rule) -> list[str]:
-        return tags.get((rule.protocol, box_of(rule, table.peers)), []) if rule.is_opening else []
+        plain = replace(rule, tests=()) if rule.tests == (IS_NEW,) else rule
+        return tags.get((rule.protocol, box_of(rule, table.peers)), []) if plain.is_opening else []
 
     return separate(table.chains.get(chain, ()), table.peers, tags_of)
 
