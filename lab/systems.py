@@ -24,6 +24,7 @@ OF_A_MACHINE = (
     *("qemu-system-x86", "e2fsprogs"),  # these make and run the machine
 )
 OF_RED_HAT = ("dnf", "rpm", "createrepo-c", "libnss-myhostname")
+TRIXIE_PACKAGES = (*PACKAGES, "docker-cli", "podman", "sudo-rs")
 
 
 class System(Struct, frozen=True):
@@ -39,12 +40,22 @@ class System(Struct, frozen=True):
     """What its nodes cannot run, such as ufw or nftables. `tests/systems` skips those cases."""
 
 
+def _take_coming_defaults(node: LabNode) -> None:
+    """sudo-rs, as on Ubuntu 25.10, and containerd's image store, as in Docker 29."""
+    node.write("/etc/docker/daemon.json", '{"features": {"containerd-snapshotter": true}}\n')
+    node.run("""set -e
+        ln -sf sudo-rs /usr/bin/sudo
+        mkdir -p /var/lib/containerd; mount -t tmpfs tmpfs /var/lib/containerd
+    """)
+
+
 SYSTEMS = {
     system.name: system
     for system in (
         System("debian-12"),
         System("debian-11", "bullseye", (*PACKAGES, "usrmerge"), dressing="debian-11.sh"),
-        System("debian-13", "trixie", (*PACKAGES, "docker-cli", "podman", "sudo-rs")),
+        System("debian-13", "trixie", TRIXIE_PACKAGES),
+        System("debian-next", "trixie", TRIXIE_PACKAGES, booted=_take_coming_defaults),
         System(
             "redhat",
             packages=(*(name for name in PACKAGES if name != "ufw"), *OF_RED_HAT),
