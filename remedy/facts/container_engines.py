@@ -1,4 +1,4 @@
-"""Reading containers from Docker's socket and Podman's command line, and telling who owns one."""
+"""Reading the containers of Docker, Podman and containerd, and telling who owns one."""
 
 from __future__ import annotations
 
@@ -6,6 +6,8 @@ import json
 import posixpath
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
 from typing import Any
 from urllib.parse import quote
 
@@ -20,6 +22,8 @@ from remedy.node.view import View
 DOCKER_SOCKET = "/var/run/docker.sock"
 DOCKERD = Program("dockerd")
 PODMAN = Program("podman")
+CTR, NERDCTL = Program("ctr"), Program("nerdctl")
+PROGRAMS = (DOCKERD, PODMAN, CTR, NERDCTL)
 UNIT_FILES = (
     MatchingContents("/etc/systemd/system/*.service"),
     MatchingContents("/etc/systemd/system/*.wants/*.service"),
@@ -35,6 +39,31 @@ if [ -d "$storage" ] || cat /etc/containers/storage.conf "$HOME/.config/containe
     [ -z "$ids" ] || exec podman container inspect $ids
 fi
 echo []
+"""
+# Docker's own are in the namespace moby. Kubernetes' may be hundreds, and are their pods' to describe.
+# Beside Docker ($1), whoever may use Docker alone is not told of containerd's.
+_CONTAINERD_LIST = """
+socket=${CONTAINERD_ADDRESS:-/run/containerd/containerd.sock}
+[ -S "$socket" ] || exit 0
+[ -w "$socket" ] || { [ "$1" ] && exit; echo "no right to use its socket; set become: true" >&2; exit 1; }
+ask() { ctr --connect-timeout 3s --namespace "$space" "$@"; }
+spaces=$(space=default ask namespaces ls -q) || exit
+for space in $spaces; do
+    case $space in
+        moby | plugins.moby | buildkit*) continue ;;
+        k8s.io) set -- 'labels."nerdctl/name"' ;;
+        *) set -- ;;
+    esac
+    ids=$(ask containers ls -q "$@") || exit
+    [ "$ids" ] || continue
+    echo "$space"
+    ask tasks ls || exit
+    printf '\\0'
+    for id in $ids; do
+        ask containers info "$id" && printf '\\0' && continue
+        ! ask containers ls -q | grep -qxF "$id" || exit  # else it has just been removed
+    done
+done
 """
 _UNIT_COMMAND = re.compile(r"^[ \t]*ExecStart\w*[ \t]*=(.*)", re.M)
 _STARTING = re.compile(r"\bdocker[ \t]+(?:container[ \t]+)?(run|create|start|restart|attach)\b(.*)")
@@ -57,6 +86,17 @@ class Docker(Struct, frozen=True):
     @property
     def listing(self) -> Request:
         return Request(self.socket, "/containers/json?all=1")
+
+    @property
+    def version(self) -> Request:
+        return Request(self.socket, "/version")
+
+    def speaks(self, node: View, api: tuple[int, int]) -> bool | None:
+        """Whether its API is that version or a later one. None where it does not say."""
+        try:
+            return tuple(map(int, self.ask(node, self.version)["ApiVersion"].split("."))) >= api
+        except (TaskError, KeyError, TypeError, ValueError):
+            return None
 
     def inspection(self, reference: str) -> Request:
         return Request(self.socket, f"/containers/{quote(reference, safe='')}/json")
@@ -117,20 +157,30 @@ def _read(document: Any, engine: str) -> Container:
     return container
 
 
-def podman_inspection(node: View) -> Command:
-    """Podman has no daemon as a rule. Its containers are those of the user who asks."""
-    return Command(("sh", "-c", _PODMAN_INSPECT), user=node.user)
+def other_engines(node: View) -> dict[str, Command]:
+    """Those that are only audited, each with the command that lists its containers."""
+    node.load(PROGRAMS)
+    engines, has_docker = {}, bool(node.get(DOCKERD))
+    if node.get(PODMAN):  # it has no daemon as a rule: its containers are those of the user who asks
+        engines["podman"] = Command(("sh", "-c", _PODMAN_INSPECT), user=node.user)
+    if node.get(CTR) and (node.get(NERDCTL) or not has_docker):  # every Docker comes with a ctr
+        engines["containerd"] = Command(("sh", "-c", _CONTAINERD_LIST, "sh", "docker" * has_docker))
+    return engines
 
 
-def podman_containers(node: View) -> list[Container]:
-    def read_all() -> list[Container]:
-        ran = node.get(podman_inspection(node))
-        try:
-            return [_read(document, "podman") for document in json.loads(ran.stdout if ran.ok else "")]
-        except (ValueError, TypeError):
-            raise CannotTell(f"cannot list Podman's containers: {ran.complaint}") from None
+def other_containers(node: View) -> list[Container]:
+    def read_all(engine: str, listing: Command) -> list[Container]:
+        from remedy.formats.container import containerd
 
-    return node.derive(("podman", node.user), read_all) if node.get(PODMAN) else []
+        ran, parse = node.get(listing), json.loads if engine == "podman" else containerd.inspections
+        if ran.ok:
+            with suppress(ValueError, TypeError, KeyError):
+                return [_read(document, engine) for document in parse(ran.stdout)]
+        cause = "its answer makes no sense" if ran.ok else ran.complaint
+        raise CannotTell(f"cannot list the containers of {engine}: {cause}")
+
+    listings = other_engines(node).items()
+    return [each for pair in listings for each in node.derive(pair, partial(read_all, *pair))]
 
 
 class Owner(Struct, frozen=True):

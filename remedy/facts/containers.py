@@ -9,12 +9,12 @@ from typing import Any
 from remedy.common.errors import TaskError
 from remedy.facts.container_engines import (
     DOCKERD,
-    PODMAN,
+    PROGRAMS,
     UNIT_FILES,
     Docker,
+    other_containers,
+    other_engines,
     owner_of,
-    podman_containers,
-    podman_inspection,
 )
 from remedy.formats.container.inspect import Container
 from remedy.formats.container.settings import DEFAULT_SHM, NO_GPUS, is_within
@@ -44,17 +44,16 @@ def containers(node: View) -> dict[str, Any]:
 def every_container(node: View, engines: list[str]) -> list[Container]:
     """Adds the engines that the node has to `engines`, even where one of them cannot be read."""
     docker = Docker()
-    node.load([docker.listing, DOCKERD, PODMAN])
-    engines += ["docker"] * bool(node.get(DOCKERD)) + ["podman"] * bool(node.get(PODMAN))
+    node.load([docker.listing, *PROGRAMS])
+    others = other_engines(node)
+    engines += ["docker"] * bool(node.get(DOCKERD)) + list(others)
     if docker.answers(node, docker.listing) and "docker" not in engines:
         engines.insert(0, "docker")
     inspections = docker.inspections(node) if "docker" in engines else []
-    node.load(
-        [*inspections, *UNIT_FILES * bool(inspections), *[podman_inspection(node)] * bool(node.get(PODMAN))]
-    )
+    node.load([*inspections, *UNIT_FILES * bool(inspections), *others.values()])
     # Podman can stand behind Docker's socket too.
     found = {each.id: each for each in docker.containers(node)} if inspections else {}
-    return list((found | {each.id: each for each in podman_containers(node)}).values())
+    return list((found | {each.id: each for each in other_containers(node)}).values())
 
 
 def choose_training(listed: list[dict[str, Any]], wanted: object) -> tuple[list[dict[str, Any]], list[str]]:

@@ -67,9 +67,7 @@ def _in_container(node: View, site: Site, place: Place, on_node: Answers) -> Ans
         }
         return answers
     if missing:
-        ran = node.get(
-            Command((found.engine, "exec", found.id, "sh", "-c", _GETENT, "sh", *missing), timeout=60)
-        )
+        ran = node.get(Command((*found.entering(), "sh", "-c", _GETENT, "sh", *missing), timeout=60))
         records = (record.partition("\n") for record in ran.stdout.split("\0"))
         answers |= {name: streams_of(text) for name, _, text in records if name in answers}
     return answers | {place.hostname: sight.own_addresses}

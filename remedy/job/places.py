@@ -97,13 +97,6 @@ def is_container_host(node: View) -> bool:
 def container_probe(trainer: Trainer) -> Command:
     """Looks as a plain `docker exec` does, and then as its interactive bash."""
     assert trainer.found
-    argv = (
-        trainer.found.engine,
-        "exec",
-        f"--env={probe.VARIABLE}",
-        trainer.found.id,
-        "sh",
-        "-c",
-        _IN_CONTAINER,
-    )
-    return Command(argv, env=((probe.VARIABLE, probe.IN_CONTAINER),), timeout=PROMPT_SECONDS + 30)
+    variable = probe.VARIABLE, probe.IN_CONTAINER
+    argv = *trainer.found.entering(variable), "sh", "-c", _IN_CONTAINER
+    return Command(argv, env=(variable,), timeout=PROMPT_SECONDS + 30)

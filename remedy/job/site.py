@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from remedy.common.errors import CannotTell, TaskError
 from remedy.facts.address import cluster_address
-from remedy.facts.container_engines import DOCKERD, PODMAN, Docker
+from remedy.facts.container_engines import PROGRAMS, Docker
 from remedy.facts.containers import every_container
 from remedy.facts.devices import ASCEND_SIGNS, NVIDIA_SIGNS, shows
 from remedy.facts.limits import EPHEMERAL
@@ -73,7 +73,7 @@ class Site(Struct, frozen=True, kw_only=True, eq=False):
 def first_reads(settings: JobSettings) -> Iterator[Read[Any]]:
     """A task that names them among its own reads saves `site_of` a request."""
     yield from (*namespace_reads(), *ASCEND_SIGNS, *NVIDIA_SIGNS, HOSTS, EPHEMERAL, _RDMA, _AMD, _CANN)
-    yield from (Drivers(), Docker().listing, DOCKERD, PODMAN, MOUNTS)
+    yield from (Drivers(), Docker().listing, *PROGRAMS, MOUNTS)
     for user in settings.users:
         yield from (*shell_reads(user), home_read(user))
 

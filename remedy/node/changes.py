@@ -131,6 +131,10 @@ class Target(Struct, Generic[S], frozen=True):
         """What has come since that a return to `recorded` would destroy. `going` is undone before it."""
         return None
 
+    def revised_undo(self, calls: list[Any]) -> list[Any]:
+        """A stored undo, less the faults of the release that wrote it."""
+        return calls
+
     def undo_hold(self, node: View) -> Hold | None:
         """Why a rollback of this target must wait."""
         return None

@@ -5,6 +5,8 @@ import re
 
 import pytest
 
+from remedy.resources.fixes.container.interfaces import NAME_OPTION
+
 NPUS = "name: train, devices: [/dev/davinci*]"
 NEW_AT_EACH_START = {"SandboxID", "SandboxKey", "EndpointID"}
 OF_THIS_INSTANCE = {"Id", "Created", "State", "Image", "GraphDriver", "ExecIDs"}
@@ -30,6 +32,8 @@ def comparable(document):
     for network in document["NetworkSettings"]["Networks"].values():
         for key in ("Aliases", "DNSNames"):
             network[key] = [name for name in network.get(key) or () if not re.fullmatch("[0-9a-f]{12}", name)]
+        if network.get("DriverOpts", {}) and not network["DriverOpts"].keys() - {NAME_OPTION}:
+            network["DriverOpts"] = None  # since Docker 28, each interface is told its name
         if not network["MacAddress"].startswith(("02:00:00", "02:42:")):
             del network["MacAddress"]  # since Docker 28, random at each start
     document["NetworkSettings"].pop("MacAddress", None)  # a copy of the default network's

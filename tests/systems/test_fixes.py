@@ -4,7 +4,9 @@ import pytest
 
 from lab import ascend
 from tests.container import test_recreation as recreation
+from tests.container import test_releases as releases
 from tests.container.conftest import Engine, start_engine
+from tests.container.test_releases import keeps_gpu  # noqa: F401
 from tests.etc_hosts import test_etc_hosts as etc_hosts
 from tests.firewall import test_firewalld as firewalld
 from tests.firewall import test_iptables as iptables
@@ -34,6 +36,9 @@ test_firewalld = again(
 )
 test_shell_env = again(shell_env.test_every_shell_has_it_despite_older_exports_and_a_hostile_script)
 test_container = again(recreation.test_one_recreation_gives_everything_and_keeps_all_else, "docker")
+test_gpus = again(releases.test_gpus_outlast_a_recreation_and_its_rollback, "docker")
+test_old_journal = again(releases.test_gpus_outlast_the_rollback_of_the_first_release_s_journal, "docker")
+test_interfaces = again(releases.test_each_interface_stays_on_its_network, "docker")
 
 
 @pytest.mark.needs("firewall")

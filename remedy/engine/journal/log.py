@@ -65,6 +65,10 @@ class Entry(Struct):
         except TypeError:
             return None
 
+    def way_back(self) -> list[Any]:
+        target = self.target()
+        return target.revised_undo(self.undo or []) if target else self.undo or []
+
     @property
     def half_made(self) -> bool:
         return self.state in ("begin", "undoing")

@@ -122,7 +122,7 @@ class Journal:
         if not entries or not (folder := folder or self.folder):
             return []
         sent = [
-            {"steps": [(call, None) for call in entry.undo or ()], "owes": ()}
+            {"steps": [(call, None) for call in entry.way_back()], "owes": ()}
             | _lines(entry.number, begin="undoing", done="undone", found="undone", failed="undo-failed")
             for entry in entries
         ]

@@ -92,6 +92,15 @@ class Container:
         is_id = bool(re.fullmatch(r"[0-9a-f]{3,}", reference)) and self.id.startswith(reference)
         return is_id or reference.removeprefix("/") == self.name
 
+    def entering(self, *variables: tuple[str, str]) -> tuple[str, ...]:
+        """The words before a command that is to run in it. The client must have the `variables` too."""
+        if self.engine != "containerd":
+            return self.engine, "exec", *(f"--env={name}" for name, _ in variables), self.id
+        # ctr passes no variables on, and wants a name for the process.
+        start = 'exec ctr --namespace "$0" tasks exec --exec-id "remedy-$$" "$@"'
+        setting = ["env"] * bool(variables) + list(map("=".join, variables))
+        return "sh", "-c", start, self.document["Namespace"], self.id, *setting
+
     def listed(self, key: str) -> list[Any]:
         """A list of HostConfig's, which may be null."""
         return list(self.host_config.get(key) or ())

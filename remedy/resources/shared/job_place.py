@@ -15,7 +15,7 @@ from remedy.node.view import View
 from remedy.resources.base import Resource
 from remedy.resources.types import Line
 
-ENGINES = (Program("docker"), Program("podman"))
+ENGINES = (Program("docker"), Program("podman"), Program("nerdctl"))
 
 _MARK = "remedy-started"
 
@@ -27,7 +27,7 @@ class JobCheck(Resource):
         None, description="Default: `become_user`, else the login user; in a container, its own user."
     )
     container: Annotated[Line, StringConstraints(pattern=r"^\w[\w.-]*$")] | None = Field(
-        None, description="Run in this Docker or Podman container, as a plain `docker exec` does."
+        None, description="Run in this container of Docker, Podman or nerdctl, as a plain `docker exec` does."
     )
     timeout: float = Field(
         120, gt=0, le=86400, description="Seconds until it is killed, and the check fails."
@@ -68,5 +68,5 @@ class JobCheck(Resource):
                     node.get(Command((engine, "exec", "--user=0", name, *kill), user=node.user))
                 return replace(ran, stdout=output)
             complaints.append(ran.complaint)
-        cause = complaints[0] if complaints else "neither docker nor podman is installed"
+        cause = complaints[0] if complaints else "the node has no docker, podman or nerdctl to enter it with"
         raise TaskError(f"cannot run in {name}: {cause}")

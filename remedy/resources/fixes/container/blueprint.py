@@ -52,7 +52,7 @@ def fresh(recipe: Recipe) -> Json:
     }
 
 
-def likeness(old: Container, stored: Json | None) -> Json:
+def likeness(old: Container, endpoints: Json) -> Json:
     body = copy.deepcopy(old.config | {"HostConfig": old.host_config})
     host = body["HostConfig"]
     # `inspect` shows these, though `create` refuses them.
@@ -61,10 +61,8 @@ def likeness(old: Container, stored: Json | None) -> Json:
     if host.get("UTSMode") == "host":
         body["Hostname"] = ""
     _name_anonymous_volumes(old, host)
-    if networks := attached_by_create(old):
-        body["NetworkingConfig"] = {
-            "EndpointsConfig": {name: endpoint(old, name, stored) for name in networks}
-        }
+    if endpoints:
+        body["NetworkingConfig"] = {"EndpointsConfig": endpoints}
     return body
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from remedy.common.diffs import hunks
 from remedy.common.errors import TaskError
 from remedy.formats.container.inspect import Container
-from remedy.node.changes import Change, Step, Target
+from remedy.node.changes import Change, Hold, Step, Target
 from remedy.node.files import digest_of
 from remedy.node.reads import Call, Command, bytes_of
 from remedy.node.view import View
@@ -34,7 +34,10 @@ class ContainerFile(Target[str], frozen=True):
 
     @classmethod
     def of(cls, container: Container, path: str) -> ContainerFile:
-        return cls(container.engine, container.name, path, container.document["State"]["StartedAt"])
+        fields = container.engine, container.name, path, container.document["State"]["StartedAt"]
+        return (
+            _AuditedFile(*fields, container.entering()) if container.engine == "containerd" else cls(*fields)
+        )
 
     @property
     def label(self) -> str:
@@ -87,3 +90,14 @@ class ContainerFile(Target[str], frozen=True):
         if self.path == HOSTS and self.engine == "docker" and ran.stdout.split() != ["true", self.started]:
             return recorded[0]  # the edit has gone with the file
         return self.observe(node)
+
+
+class _AuditedFile(ContainerFile, frozen=True):
+    entering: tuple[str, ...]
+
+    def _exec(self, script: str, *arguments: str, stdin: str = "") -> Command:
+        return Command((*self.entering, "sh", "-c", script, "sh", self.path))
+
+    def change(self, node: View, before: str, after: str) -> Change:
+        reason = f"{self.engine}'s containers are only audited; make this edit by hand"
+        return Change(steps=(), hold=Hold(reason, until_disrupt=False))

@@ -19,6 +19,7 @@ from remedy.resources.fixes.container.start_files import StartFiles
 from remedy.resources.shared.messages import abridged
 
 MAX_LAYERS = 124  # a snapshot adds one, and Docker stacks 125
+_GPUS_API = (1, 40)
 _SHARED = {"NetworkMode": "network", "IpcMode": "IPC namespace", "PidMode": "process namespace"}
 
 
@@ -33,7 +34,7 @@ def reads(node: View, docker: Docker, container: Container) -> Iterator[Read[Any
     yield from docker.inspections(node)
     yield from UNIT_FILES
     yield from (Matches(glob.escape(path)) for path in _sources(container).values())
-    yield docker.image(container.document["Image"])
+    yield from (docker.image(container.document["Image"]), docker.version)
     yield from (
         daemon_record(container),
         Survey(docker.socket, container.id),
@@ -81,8 +82,6 @@ def obstacle(node: View, docker: Docker, container: Container, added: ContainerS
         )
     if container.status in ("dead", "removing"):
         return f"{name} is {container.status}; remove it and make it again"
-    if added.gpus != NO_GPUS and "DeviceRequests" not in container.host_config:
-        return f"this Docker is older than 19.03, and would make {name} again without GPUs; upgrade it"
     everyone = docker.containers(node)
     if reason := dependents(everyone, container):
         return reason
@@ -98,6 +97,26 @@ def obstacle(node: View, docker: Docker, container: Container, added: ContainerS
             f"the image of {name} has all the layers that Docker stacks; flatten it (docker export, import)"
         )
     return None
+
+
+def lack_of_gpus(node: View, docker: Docker) -> str | None:
+    """Its API would drop the request without a word, and its command line has no such option."""
+    if docker.speaks(node, _GPUS_API) is not False:
+        return None
+    return (
+        "this Docker is older than 19.03, and has no --gpus; upgrade it, "
+        "or launch with `--runtime nvidia -e NVIDIA_VISIBLE_DEVICES=all`"
+    )
+
+
+def running_forebear(everyone: Sequence[Container], container: Container) -> str | None:
+    """A rollback gives the old one its restart policy back, which is safe for its GPUs only at rest."""
+    old = next((each for each in everyone if each.short_id in container.forebears[:1]), None)
+    if not old or not old.has_processes or old.settings.visible_gpus == NO_GPUS:
+        return None
+    if old.host_config.get("RestartPolicy") == container.host_config.get("RestartPolicy"):
+        return None
+    return f"{old.name} runs, and could lose its GPUs as it gets its restart policy back; stop it first"
 
 
 def _lacks(

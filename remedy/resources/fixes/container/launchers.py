@@ -9,14 +9,17 @@ from functools import partial
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from remedy.common.errors import TaskError
+from remedy.facts.container_engines import Docker
 from remedy.formats.container.edits import Ambiguous, Unusable
-from remedy.formats.container.settings import ContainerSettings
+from remedy.formats.container.settings import NO_GPUS, ContainerSettings
 from remedy.node.outcomes import Held, Note, Planned
 from remedy.node.paths import NodePath
 from remedy.node.reads import MatchingContents, Read, bytes_of
 from remedy.node.view import View
+from remedy.resources.fixes.container.holds import lack_of_gpus
 from remedy.resources.shared.secrecy import secrets_of
 
 _DAEMON_SETTINGS = MatchingContents("/etc/docker/daemon.json")
@@ -27,6 +30,7 @@ class Launcher(Struct, frozen=True):
     path: str
     which: str | None  # the service, or the --name
     is_compose: bool
+    docker: Docker
 
     @property
     def label(self) -> str:
@@ -55,9 +59,13 @@ class Launcher(Struct, frozen=True):
         default = re.search(
             r'"default-runtime"\s*:\s*"([^"]*)"', "".join(node.get(_DAEMON_SETTINGS).values())
         )
-        text = file.text
+        text, runtime = file.text, default[1] if default else ""
         try:
-            edited = with_settings(text, self.which, wanted, default[1] if default else "")
+            edited = with_settings(text, self.which, wanted, runtime)
+            lack = edited != text and wanted.gpus != NO_GPUS and lack_of_gpus(node, self.docker)
+            if lack and edited != with_settings(text, self.which, replace(wanted, gpus=NO_GPUS), runtime):
+                yield Held(f"{self.path}: {lack}", self.path, f"+ --gpus {wanted.gpus}\n")
+                return
         except Unusable as error:
             raise TaskError(f"{self.path}{error.place}: {error}") from None
         except Ambiguous as error:

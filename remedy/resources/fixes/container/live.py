@@ -14,9 +14,10 @@ from remedy.facts.container_engines import (
     DOCKER_SOCKET,
     DOCKERD,
     PODMAN,
+    PROGRAMS,
     Docker,
-    podman_containers,
-    podman_inspection,
+    other_containers,
+    other_engines,
 )
 from remedy.formats.container.inspect import CHANGE_LABEL, WHOLE_LABEL, Container
 from remedy.formats.container.settings import NO_GPUS, ContainerSettings
@@ -27,7 +28,7 @@ from remedy.node.reads import Program, Read
 from remedy.node.view import View
 from remedy.resources.fixes.container import activity, holds
 from remedy.resources.fixes.container.layer import WrittenFiles
-from remedy.resources.fixes.container.recreation import Recreation
+from remedy.resources.fixes.container.recreation import Recreation, with_policies_set_at_rest
 from remedy.resources.fixes.container.state import ContainerState, Recipe
 
 _GPU_HOOKS = (Program("nvidia-container-runtime-hook"), Program("nvidia-cdi-hook"))
@@ -48,20 +49,19 @@ class LiveContainer(Target[ContainerState], frozen=True):
         return Docker(self.socket)
 
     def first_reads(self, node: View) -> tuple[Read[Any], ...]:
-        return self.docker.inspection(self.name), self.docker.listing, DOCKERD, PODMAN
+        return self.docker.inspection(self.name), self.docker.listing, *PROGRAMS
 
     def further_reads(
         self, node: View, wanted: ContainerSettings, recipe: Recipe | None
     ) -> Iterator[Read[Any]]:
         """What only a change needs. A container that is right costs nothing more."""
-        if node.get(PODMAN) and not self._in_docker(node):
-            yield podman_inspection(node)
         found = self._in_docker(node)
+        yield from () if found else other_engines(node).values()
         lacking = (found.settings if found else ContainerSettings()).lacking(wanted)
         if found and not lacking:
             return
         yield from (_device_read(device.source) for device in lacking.devices.values())
-        yield from _GPU_HOOKS if lacking.gpus != NO_GPUS else ()
+        yield from (*_GPU_HOOKS, self.docker.version) if lacking.gpus != NO_GPUS else ()
         if found:
             yield from holds.reads(node, self.docker, found)
         elif recipe:
@@ -70,14 +70,19 @@ class LiveContainer(Target[ContainerState], frozen=True):
     def observe(self, node: View) -> ContainerState:
         node.load(self.first_reads(node))
         found = self._in_docker(node)
-        if not found and (node.get(DOCKERD) or not node.get(PODMAN)):
+        if not found and not self._is_without_docker(node):
             self.docker.ask(node, self.docker.listing)  # an engine that is down is not one without containers
         return ContainerState.of(
-            found or next((c for c in podman_containers(node) if c.name == self.name), None)
+            found or next((c for c in other_containers(node) if c.name == self.name), None)
         )
 
     def plan(self, node: View, wanted: ContainerSettings, recipe: Recipe | None) -> Iterator[Planned]:
         state = node.state(self)
+        if not state.exists and self._is_without_docker(node) and not node.get(self.docker.listing):
+            engines = " or ".join(other_engines(node))
+            raise TaskError(
+                f"there is no container {self.name}; make it with {engines}, which is only audited"
+            )
         if not state.exists and not recipe:
             raise TaskError(
                 f"there is no container {self.name}{self._hint(node) or '; give image to create it'}"
@@ -90,7 +95,8 @@ class LiveContainer(Target[ContainerState], frozen=True):
         lacking = settings.lacking(wanted)
         if state.exists and not lacking:
             return
-        _require_hardware(node, lacking)
+        if not state.found or state.found.engine == "docker":
+            _require_hardware(node, lacking)
         after = replace(
             state,
             exists=True,
@@ -121,9 +127,12 @@ class LiveContainer(Target[ContainerState], frozen=True):
 
     def change(self, node: View, before: ContainerState, after: ContainerState) -> Change:
         old, added = before.found, after.added or ContainerSettings()
-        if old and old.engine == "podman":
-            reason = "Podman's containers are only audited; add these options where it is launched"
+        if old and old.engine != "docker":
+            engine = "Podman" if old.engine == "podman" else old.engine
+            reason = f"{engine}'s containers are only audited; add these options where it is launched"
             return Change(steps=(), hold=Hold(reason, until_disrupt=False))
+        if added.gpus != NO_GPUS and (lack := holds.lack_of_gpus(node, self.docker)):
+            return Change(steps=(), hold=Hold(lack, until_disrupt=False))
         recreation = Recreation(node, self.docker, self.name, old)
         if not old:
             assert after.recipe
@@ -168,7 +177,10 @@ class LiveContainer(Target[ContainerState], frozen=True):
         )
         if now and is_doomed and now.id != recorded.get("id") and self._is_used(node, now):
             return "files were copied into it, and would be deleted; start it once, and they will be kept"
-        return holds.dependents(everyone, now) if now else None
+        return (holds.dependents(everyone, now) or holds.running_forebear(everyone, now)) if now else None
+
+    def revised_undo(self, calls: list[Any]) -> list[Any]:
+        return with_policies_set_at_rest(calls)
 
     def undo_hold(self, node: View) -> Hold | None:
         now = self.observe(node).found
@@ -177,8 +189,11 @@ class LiveContainer(Target[ContainerState], frozen=True):
     def _is_used(self, node: View, container: Container) -> bool:
         return container.status != "created" or bool(node.get(WrittenFiles.of(self.docker, container)))
 
+    def _is_without_docker(self, node: View) -> bool:
+        return not node.get(DOCKERD) and bool(other_engines(node)) and self.socket == DOCKER_SOCKET
+
     def _in_docker(self, node: View) -> Container | None:
-        if node.get(PODMAN) and not node.get(DOCKERD) and self.socket == DOCKER_SOCKET:
+        if node.get(PODMAN) and self._is_without_docker(node):
             return None  # if anything answers there, it is Podman
         return self.docker.named(node, self.name) if self.docker.answers(node, self.docker.listing) else None
 

@@ -54,6 +54,10 @@ def reads(docker: Docker, container: Container) -> Iterator[Read[Any]]:
     yield from _dumps(container)
 
 
+def addresses(container: Container) -> Read[bytes]:
+    return within(container.pid, _Dump(ADDRESS_DUMP))
+
+
 def hold(node: View, docker: Docker, container: Container) -> Hold | None:
     try:
         found = node.get(KernelState.of(docker, container))
@@ -65,8 +69,8 @@ def hold(node: View, docker: Docker, container: Container) -> Hold | None:
 
 
 def _dumps(container: Container) -> list[Read[bytes]]:
-    requests = (ADDRESS_DUMP, ROUTE_DUMP) if _is_own(container.settings.network) else ()
-    return [within(container.pid, _Dump(request)) for request in requests]
+    dumps = [addresses(container), within(container.pid, _Dump(ROUTE_DUMP))]
+    return dumps if _is_own(container.settings.network) else []
 
 
 def _is_own(mode: str) -> bool:

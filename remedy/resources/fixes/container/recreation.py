@@ -36,6 +36,7 @@ from remedy.node.reads import Call, Command, Request
 from remedy.node.view import View
 from remedy.resources.fixes.container import activity, blueprint, holds, namespaces
 from remedy.resources.fixes.container.blueprint import NO_RESTART, Json
+from remedy.resources.fixes.container.interfaces import Attachments
 from remedy.resources.fixes.container.layer import WritableLayer, amount, layer_of
 from remedy.resources.fixes.container.start_files import FileEdit, StartFiles
 from remedy.resources.fixes.container.state import Recipe
@@ -98,8 +99,9 @@ class Recreation:
         is_whole = isinstance(layer, WritableLayer) and not layer.stranded
         snapshot = f"{self.name[:64]}-{self.stamp}"
 
-        stored = _stored_networks(node, old)
-        body = blueprint.likeness(old, stored) | {"Image": f"{SNAPSHOTS}:{snapshot}"}
+        networks = Attachments(node, self.docker, old, _stored_networks(node, old))
+        endpoints = {each: networks.endpoints[each] for each in networks.by_create}
+        body = blueprint.likeness(old, endpoints) | {"Image": f"{SNAPSHOTS}:{snapshot}"}
         body["Labels"] = old.labels | {
             CHANGE_LABEL: self.stamp,
             REPLACES_LABEL: ",".join([old.short_id, *old.forebears]),
@@ -120,13 +122,14 @@ class Recreation:
             *self._snapshot(old, snapshot),
             self._create(body),
             *([Step(carry)] if isinstance(layer, WritableLayer) and layer.is_open else []),
-            *(() if added.network else self._connect(old, stored)),
+            *(() if added.network else self._attach(old, networks)),
             *self._retire(old, has_name),
             Step(
                 self._rename(old.id, aside),
                 self._rename(old.id, self.name, self._holds(old.id, same=[(("Name",), f"/{aside}")])),
             ),
             *self._take_over(temper, files.edits(added)),
+            *(() if added.network else self._connect(self.name, networks.after_start, networks)),
         )
         return Change(steps=steps, notes=(*self._notes(old, added, layer), *files.notes(added)), hold=hold)
 
@@ -158,7 +161,9 @@ class Recreation:
     def _retire(self, old: Container, has_name: list[Condition]) -> Iterator[Step]:
         if policy := _restart_policy(old.host_config):
             # Left on `always`, it would come back with the daemon and take the address.
-            yield Step(self._set_policy(old.id, NO_RESTART), self._set_policy(old.id, policy, has_name))
+            is_retired = self._holds(old.id, same=[(("HostConfig", "RestartPolicy", "Name"), "no")])
+            back = self._set_policy(old.id, policy, has_name + is_retired)
+            yield Step(self._set_policy(old.id, NO_RESTART), back)
 
     def _snapshot(self, old: Container, tag: str) -> Iterator[Step]:
         image = f"{SNAPSHOTS}:{tag}"
@@ -190,14 +195,16 @@ class Recreation:
             ),
         )
 
-    def _connect(self, old: Container, stored: Json | None) -> Iterator[Step]:
+    def _attach(self, old: Container, networks: Attachments) -> Iterator[Step]:
         first, who = blueprint.first_network(old), {"Container": self.spare}
         if first and first not in old.networks and first not in ("host", "none"):
             yield Step(self._call("POST", f"/networks/{quote(first, safe='')}/disconnect", (200,), who))
-        for network in old.networks:
-            if network not in blueprint.attached_by_create(old):
-                body = who | {"EndpointConfig": blueprint.endpoint(old, network, stored)}
-                yield Step(self._call("POST", f"/networks/{quote(network, safe='')}/connect", (200,), body))
+        yield from self._connect(self.spare, networks.before_start, networks)
+
+    def _connect(self, container: str, names: Sequence[str], networks: Attachments) -> Iterator[Step]:
+        for network in names:
+            body = {"Container": container, "EndpointConfig": networks.endpoints[network]}
+            yield Step(self._call("POST", f"/networks/{quote(network, safe='')}/connect", (200,), body))
 
     def _take_over(self, temper: Temper, edits: Sequence[FileEdit] = ()) -> Iterator[Step]:
         name, ours, old = self.name, self.is_ours, self.old
@@ -295,6 +302,21 @@ class Recreation:
 
     def _set_policy(self, container: str, policy: Json, when: list[Condition] | None = None) -> Call:
         return self._call("POST", f"/containers/{container}/update", (200,), {"RestartPolicy": policy}, when)
+
+
+def with_policies_set_at_rest(calls: Sequence[Any]) -> list[Any]:
+    """An undo from the first release sets restart policies ahead of the stop, and behind the start."""
+    ordered = list(calls)
+    for call in calls:
+        container, _, verb = call[1].get("path", "").rpartition("/")
+        if verb == "update":
+            at = ordered.index(call)
+            paths = [each[1].get("path", "").partition("?")[0] for each in ordered]
+            if f"{container}/start" in paths[:at]:
+                ordered.insert(paths.index(f"{container}/start"), ordered.pop(at))
+            elif f"{container}/rename" in paths[at:]:
+                ordered.insert(paths.index(f"{container}/rename", at) - 1, ordered.pop(at))
+    return ordered
 
 
 def _restart_policy(host_config: Json) -> Json | None:

@@ -9,7 +9,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from remedy.common.errors import TaskError
-from remedy.facts.container_engines import DOCKER_SOCKET
+from remedy.facts.container_engines import DOCKER_SOCKET, Docker
 from remedy.formats.container.settings import (
     NO_GPUS,
     ContainerSettings,
@@ -49,7 +49,7 @@ class ContainerResource(Resource):
     Gives a container what the task names, and keeps all else. A live Docker container is made again, once for
     all of a play's tasks, with its files, volumes, networks and settings; the old one stays, stopped, as the
     way back. Where that would end work, lose a file or run a job again, it is held until `--disrupt`.
-    Podman's containers are audited only.
+    Those of Podman and containerd are audited only.
     """
 
     name: kinds.Name | None = Field(
@@ -128,6 +128,8 @@ class ContainerResource(Resource):
         yield from subject.first_reads(node)
         if isinstance(subject, LiveContainer):
             yield from subject.further_reads(node, self._wanted(node, strict=False), self._recipe())
+        elif self.gpus:
+            yield subject.docker.version
 
     def plan(self, node: View) -> Iterator[Planned]:
         subject = self._subject()
@@ -143,9 +145,9 @@ class ContainerResource(Resource):
 
     def _subject(self) -> LiveContainer | Launcher:
         if self.compose:
-            return Launcher(self.compose, self.service, is_compose=True)
+            return Launcher(self.compose, self.service, is_compose=True, docker=Docker(self.socket))
         if self.script:
-            return Launcher(self.script, self.name, is_compose=False)
+            return Launcher(self.script, self.name, is_compose=False, docker=Docker(self.socket))
         assert self.name
         return LiveContainer(self.name, self.socket)
 
