@@ -103,6 +103,12 @@ def docker(node):
 
 
 @pytest.fixture
+def overlay2(docker):
+    if docker.node.sh("docker info -f '{{.Driver}}'") != "overlay2":
+        pytest.skip("only overlay2 shows a stopped container's layer")
+
+
+@pytest.fixture
 def play():
     """`play("name: train, shm_size: 1g", ...)`: a playbook with one container task for each."""
 

@@ -98,6 +98,7 @@ def test_an_sshd_counts_unless_the_start_brings_it_back(docker, node, play, reme
     docker.inside("pidof sshd", "own")
 
 
+@pytest.mark.usefixtures("overlay2")
 def test_acls_attributes_and_holes_are_kept_twice_over(docker, node, play, remedy, python36):
     docker.run("-v /w/anonymous -v vacant:/w/named --mount dst=/w/mounted")
     docker.inside("chown 7:8 /w/*; chmod 700 /w/*")  # empty volumes, which `create` would reset

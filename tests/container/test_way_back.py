@@ -1,5 +1,7 @@
 """Rollbacks, and the leftovers that they need."""
 
+import pytest
+
 NPUS = "name: train, devices: [/dev/davinci*]"
 
 
@@ -38,6 +40,7 @@ def test_two_recreations_in_one_run_are_both_undone(docker, play, remedy):
     assert docker.images() == images
 
 
+@pytest.mark.usefixtures("overlay2")
 def test_pruning_keeps_the_container_whole_and_ends_the_way_back(docker, play, remedy):
     docker.run("-v /data")
     docker.inside("echo a >/layer; echo b >/data/volume")

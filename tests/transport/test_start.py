@@ -47,6 +47,11 @@ def test_rarer_login_shells(lab, visit):
     check_shells(node, visit, ["bsd-csh", "fish", "ksh"])
 
 
+def is_sudo_rs(node):
+    """It knows neither `requiretty` nor `fqdn`."""
+    return "sudo-rs" in node.sh("sudo --version 2>&1")
+
+
 def test_sudo_with_and_without_a_password_and_a_terminal(node, visit):
     add_user(node, "asked", sudoers="asked ALL=(ALL) ALL")
     add_user(node, "pty", sudoers="Defaults:pty requiretty, !use_pty\npty ALL=(ALL) NOPASSWD: ALL")
@@ -54,10 +59,13 @@ def test_sudo_with_and_without_a_password_and_a_terminal(node, visit):
     # ops is never asked, so its password must not end up in the program's input.
     found = visit(as_users("ops", "asked", "pty", "both"), become=True, become_password=PASSWORD)
     assert found.errors() == {}
-    assert [(host["uid"], host["terminal"]) for host in found.values()] == [(0, False)] * 2 + [(0, True)] * 2
+    expected = [(0, False)] * 2 + [(0, not is_sudo_rs(node))] * 2
+    assert [(host["uid"], host["terminal"]) for host in found.values()] == expected
 
 
 def test_sudo_wants_a_terminal_that_sshd_refuses(node, visit):
+    if is_sudo_rs(node):
+        pytest.skip("sudo-rs never wants a terminal")
     node.write("/etc/sudoers.d/terminal", "Defaults requiretty\n")
     node.configure_sshd("PermitTTY no")
     assert "sudo wants a terminal" in visit(["node1"], become=True)["node1"]["error"]
@@ -93,6 +101,8 @@ def test_each_refusal_by_sudo_has_its_cause_and_cure(node, visit):
 
 
 def test_sudo_that_cannot_resolve_the_host_name(lab, node, visit):
+    if is_sudo_rs(node):
+        pytest.skip("sudo-rs resolves no name")
     node.write("/etc/hosts", "127.0.0.1 localhost\n")
     node.write("/etc/sudoers.d/fqdn", "Defaults fqdn\n", mode=0o440)
     assert "unable to resolve host" in lab.ssh(node, "sudo true").stderr
@@ -100,7 +110,8 @@ def test_sudo_that_cannot_resolve_the_host_name(lab, node, visit):
 
 
 def test_finds_python_or_says_that_there_is_none(node, visit, python36):
-    node.run("mv /usr/bin/python3.11 /usr/bin/hidden; rm /usr/bin/python3")
+    own = node.sh("readlink /usr/bin/python3").removeprefix("python")
+    node.run(f"mv /usr/bin/python{own} /usr/bin/hidden; rm /usr/bin/python3")
     hosts = {
         "none": {},
         "named": {"ansible_python_interpreter": str(python36)},
@@ -110,7 +121,7 @@ def test_finds_python_or_says_that_there_is_none(node, visit, python36):
     found = visit({name: {"ansible_host": "node1", **rest} for name, rest in hosts.items()}, become=True)
     assert "no Python 3.6 or later; install python3" in found["none"]["error"]
     assert "/opt/py is not there" in found["missing"]["error"]
-    assert (found["named"]["python"], found["words"]["python"]) == ("3.6", "3.11")
+    assert (found["named"]["python"], found["words"]["python"]) == ("3.6", own)
 
     node.run(f"mkdir -p ~ops/miniconda3/bin; ln -s {python36} ~ops/miniconda3/bin/python3")
     # A stand-in for a Python that is too old: the real one, which misstates its version.
