@@ -9,7 +9,7 @@ from tests.systems.cases import again
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(1800)]
 
-test_network = again(broken.test_nodes_that_are_all_called_localhost, "gloo")
+test_network = again(broken.test_nodes_that_are_all_called_localhost, "gloo", "open ports")
 test_ascend = again(field.test_paddle_on_ascend, "firewall", "docker")
 test_hccl = again(field.test_hccl_init, "firewall")
 test_nccl = again(field.test_nccl_no_interface)
