@@ -65,7 +65,7 @@ if [[ $cgroups ]]; then
   for unit in systemd-{sysctl,binfmt,modules-load,random-seed,remount-fs,pstore}.service \
     sys-{kernel-{debug,tracing,config},fs-fuse-connections}.mount dev-hugepages.mount \
     proc-sys-fs-binfmt_misc.{automount,mount} getty.target timers.target \
-    {NetworkManager,networking,cloud-init,cloud-init-local,cloud-config,cloud-final}.service; do
+    {NetworkManager,networking}.service cloud-init.target; do
     mkdir -p /run/systemd/system
     ln -s /dev/null "/run/systemd/system/$unit"
   done

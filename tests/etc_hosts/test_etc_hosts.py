@@ -146,3 +146,8 @@ def test_two_thousand_peers_and_a_hundred_thousand_lines(node, remedy):
 def test_bad_parameters(arguments, said):
     with pytest.raises(ValidationError, match=said):
         EtcHosts(**arguments)
+
+
+def test_a_node_without_cloud_init_is_asked_once(node, remedy):
+    result = remedy("audit", play("{entries: {registry: 10.0.0.5}}"))
+    assert (result.status, result.host()["round_trips"]) == (3, 1)

@@ -129,3 +129,29 @@ def test_an_audit_sees_what_an_earlier_task_writes_to_the_same_file(node, conver
         playbook("mtu: 1400").replace("- mtu", earlier),
         effect=lambda: node.read("/etc/network/interfaces").endswith(b"  alias lan\n  mtu 1400\n"),
     )
+
+
+def test_a_stanza_that_overrides_the_right_lease_is_drift(node, remedy):
+    node.write("/run/network/ifstate", "eth0=eth0\n")
+    node.write("/var/lib/dhcp/dhclient.eth0.leases", "lease {\n  option interface-mtu 1500;\n}\n")
+    node.write("/etc/network/interfaces", "iface eth0 inet dhcp\n  up ip link set eth0 mtu 1400\n")
+    assert remedy("apply", playbook("mtu: 1500")).status == 0
+    assert node.read("/etc/network/interfaces").endswith(b"eth0 mtu 1500\n")
+    assert remedy("audit", playbook("mtu: 1500")).status == 0
+
+
+def test_network_managers_ifcfg_profile_is_edited_and_loaded(node, converges):
+    # Debian builds NetworkManager without ifcfg profiles, so this answers in nmcli's form.
+    path = "/etc/sysconfig/network-scripts/ifcfg-Wired_connection_1"
+    nmcli = f"""#!/bin/sh
+        case $* in
+          *--active) echo eth0:802-3-ethernet:{path} ;;
+          *'device show') printf 'GENERAL.DEVICE:eth0\\nGENERAL.STATE:100 (connected)\\n' ;;
+          'connection load '*) . "$3"; echo "${{MTU:-none}}" >>/run/NetworkManager/loaded ;;
+        esac
+    """
+    node.write("/usr/bin/nmcli", nmcli, mode=0o755)
+    node.write("/run/NetworkManager/loaded", "")
+    node.write(path, 'NAME="Wired connection 1"\nDEVICE=eth0\n')
+    converges(playbook("mtu: 1400"))
+    assert node.read("/run/NetworkManager/loaded") == b"1400\nnone\n"

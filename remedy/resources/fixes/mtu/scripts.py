@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from remedy.formats.hardware.links import Link
 from remedy.formats.network import ifcfg, ifupdown
 from remedy.formats.network.scripts import leased_mtu, settings_in
+from remedy.formats.network.text import UNCLEAR
 from remedy.node.paths import NodePath
 from remedy.node.reads import Command, Contents, Matches, MatchingContents
 from remedy.resources.fixes.mtu.drafts import Drafts
@@ -132,9 +133,12 @@ def ifupdown_keeper(drafts: Drafts, link: Link) -> Keeper | None:
             refuse_if_rewritten(node, own, texts[own])
             drafts.write(own, ifupdown.with_mtu(drafts.text(own), name, link.name, mtu))
 
-    if any("inet dhcp" in each for each in methods.values()):
-        return _with_dhclient(drafts, link, mtus.get(source), edit, source)
-    return Keeper(mtus.get(source), edit, source)
+    stated = mtus.get(source)
+    if not any("inet dhcp" in each for each in methods.values()):
+        return Keeper(stated, edit, source)
+    keeper = _with_dhclient(drafts, link, stated, edit, source)
+    # At boot the stanza has the last word, and after that each lease.
+    return keeper if stated in (None, keeper.mtu) else Keeper(UNCLEAR, keeper.store, source)
 
 
 def network_scripts_keeper(drafts: Drafts, link: Link) -> Keeper | None:
