@@ -24,6 +24,7 @@ CHUNK = 4 << 20
 O_PATH = getattr(os, "O_PATH", 0o10000000)
 # These vouch for the old content, and the kernel makes them anew.
 CONTENT_BOUND_XATTRS = ("security.ima", "security.evm")
+LABEL = "security.selinux"
 
 
 class Keep:
@@ -106,18 +107,19 @@ def _set_metadata(name: bytes, state: "State") -> None:
     try:
         info, handle = os.fstat(fd), b"/proc/self/fd/%d" % fd
         is_link = stat.S_ISLNK(info.st_mode)
+        subject = name if is_link else handle
         owner = state.get("uid", info.st_uid), state.get("gid", info.st_gid)
         moved = owner != (info.st_uid, info.st_gid)
         if moved:
-            os.chown(name if is_link else handle, *owner, follow_symlinks=not is_link)
-        if state.get("xattrs") is not None and not is_link:
+            os.chown(subject, *owner, follow_symlinks=not is_link)
+        if state.get("xattrs") is not None:
             present = xattrs_of(name)
             for attribute in present.keys() - state["xattrs"].keys():
                 if not attribute.startswith("security."):
-                    os.removexattr(handle, attribute)
+                    os.removexattr(subject, attribute, follow_symlinks=not is_link)
             for attribute, value in state["xattrs"].items():
                 if present.get(attribute) != value and attribute not in CONTENT_BOUND_XATTRS:
-                    os.setxattr(handle, attribute, bytes.fromhex(value))
+                    os.setxattr(subject, attribute, bytes.fromhex(value), follow_symlinks=not is_link)
         if "mode" in state and not is_link and stat.S_IMODE(os.fstat(fd).st_mode) != state["mode"]:
             os.chmod(handle, state["mode"])  # last: chown clears setuid, and an ACL sets the group bits
         if state.get("mtime") == -1:
@@ -320,6 +322,10 @@ def put(
                 _remove(job.name)
             else:
                 job.replace(found, want, content)
+        # Made under a spare name, it has its folder's label, and not the one that the policy has for its own.
+        is_new = not same_content and want["kind"] != "absent" and LABEL not in (want.get("xattrs") or ())
+        if is_new and os.path.exists("/sys/fs/selinux/enforce"):
+            run(["restorecon", "--", path], user, timeout=120)
     except (Refused, OSError) as error:
         raced = getattr(error, "errno", None) in (None, errno.EEXIST, errno.ENOTEMPTY, errno.ENOENT)
         if not raced or not _fits(job.look(hashed), want):

@@ -4,10 +4,12 @@ echo '/dev/vda / ext4 defaults 0 0' >/etc/fstab
 sed -i 's/^SELINUX=.*/SELINUX=enforcing/' /etc/selinux/config
 : >/etc/resolv.conf
 
-# Debian's policy lets firewalld and networkd answer nobody on D-Bus, and resets a container's soft limits.
+# Debian's policy lets firewalld and networkd answer nobody on D-Bus. It also takes back the soft limits that
+# PAM gives a login, and Docker a container.
 cat >/tmp/lab.cil <<'END'
 (allow domain domain (dbus (send_msg)))
 (allow dockerd_t spc_t (process (rlimitinh)))
+(allow sshd_t unconfined_t (process (rlimitinh)))
 END
 semodule --noreload --install /tmp/lab.cil
 rm /tmp/lab.cil
