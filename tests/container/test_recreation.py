@@ -249,7 +249,8 @@ def test_facts_find_the_training_containers(docker, play, remedy):
     docker.run("--rm --gpus all", name="gpu")
     remedy("apply", play(NPUS))
     facts = remedy("facts", "-b").json["hosts"]["node1"]["containers"]
-    assert facts["engines"] == ["docker", *node.sh("ls /usr/bin | grep -x podman || true").split()]
+    podman = docker.node.sh("ls /usr/bin | grep -x podman || true").split()
+    assert facts["engines"] == ["docker", *podman]
     assert "hidden" not in json.dumps(facts)
     assert [(c["name"], c["image"], c["ascend"], c["gpus"]) for c in facts["all"]] == [
         ("gpu", "train:1", False, "all"),

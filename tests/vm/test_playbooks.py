@@ -86,4 +86,12 @@ def test_network_nccl_and_paddle_ps(lab, node, peer, lasts):
         node.run(f"kill {listener}")
         return found
 
-    lasts("network", "nccl", "paddle-ps", args=HARDEN, observe=observe, wanted=wanted, booted=lambda: install_nvidia(node))
+    lasts(
+        "network",
+        "nccl",
+        "paddle-ps",
+        args=HARDEN,
+        observe=observe,
+        wanted=wanted,
+        booted=lambda: install_nvidia(node),
+    )

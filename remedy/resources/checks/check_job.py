@@ -10,7 +10,7 @@ from remedy.job.flaws import Flaw
 from remedy.job.found import REPORTED, Found, Unread
 from remedy.job.rehearsal import Rehearsal, rehearsal_after, rehearsal_before
 from remedy.job.site import Site, site_of
-from remedy.node.outcomes import Note, Planned, Problem, TakeBack
+from remedy.node.outcomes import Note, Planned, Problem, Result, TakeBack
 from remedy.node.view import View
 from remedy.resources.base import Resource
 from remedy.resources.shared.job_resource import Lack, only_tells, settle
@@ -32,7 +32,7 @@ class CheckJob(Resource):
 
     nature: ClassVar = "fleet"
     advises: ClassVar = True
-    reported: ClassVar = REPORTED
+    reported: ClassVar = REPORTED | {"reached", "unreached"}
 
     def plan(self, node: View) -> Iterator[Planned | Resource]:
         site, before, after = site_of(node), rehearsal_before(node), rehearsal_after(node)
@@ -57,6 +57,9 @@ class CheckJob(Resource):
         yield from settle(node, [*lacks, *notes], others if is_first else ())
         if not only_tells(node):
             yield from map(Problem, lines)
+            row = after.reach.get(node.name, {})
+            reached, unreached = ([peer for peer in row if row[peer] is made] for made in (True, False))
+            yield Result(values={"reached": reached, "unreached": unreached})
 
 
 def _untold(node: View, site: Site, flaw: Flaw, *, is_unchanged: bool) -> Lack | None:
