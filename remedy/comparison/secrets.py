@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from hashlib import blake2b
 
 from remedy.common.escapes import printable
-from remedy.common.masking import MASK, is_secret_name, redact
+from remedy.common.masking import MASK, PATH, is_secret_name, redact
 from remedy.comparison.topics import JOB_VARIABLE
 
 _SEAL = re.compile(r"\0\w+")
@@ -21,6 +21,14 @@ _SERIAL = re.compile(
 _TELLING_NAME = re.compile(r"KEY|TOKEN|SECRET|PASS|CRED|AUTH|COOKIE|WEBHOOK|DSN|(?:^|_)[AS]K(?:_|$)", re.I)
 _HARMLESS_VALUE = re.compile(r"|true|false|\d{1,3}", re.I)
 _RANDOM = re.compile(r"(?<![A-Za-z0-9])(?=[A-Za-z]{0,200}\d)(?=\d{0,200}[A-Za-z])[A-Za-z0-9]{20,}")
+# A registry's `auth = "..."`, `AccountKey=...` and a URL's `sig=...`. A mere word, as in
+# `HandlePowerKey=poweroff`, and a path stay.
+_CREDENTIAL = re.compile(
+    r"""((?i:auth|key|sig|signature|cookie)["']?[ \t]{0,4}[=:][ \t]{0,4}["']?)"""
+    rf"""(?!{PATH.pattern}|[a-z-]+(?![\w+/=%.-])|0x)[\w+/=%.-]{{8,}}"""
+)
+# A token in the place of a URL's user, and the password in a CIFS share's name.
+_USER_INFO = re.compile(r"(https?://|(?<!:)//[^\s/:@]{1,200}:)[^\s/:@]{1,400}(?=@)")
 _SETTING = re.compile(r"[\w./-]{1,80} ?(?:=|: )")
 
 
@@ -70,8 +78,12 @@ def _masked(shown: str, real: str) -> str:
     return sealed(without_serials(shown), real)
 
 
+def _redacted(text: str, known: Iterable[str] = ()) -> str:
+    return _CREDENTIAL.sub(rf"\1{MASK}", _USER_INFO.sub(rf"\1{MASK}", redact(text, known)))
+
+
 def masked_text(text: str) -> str:
-    shown = redact(text).split("\n")
+    shown = _redacted(text).split("\n")
     real = text.split("\n")
     return "\n".join(_masked(_RANDOM.sub(MASK, each), line) for each, line in zip(shown, real, strict=True))
 
@@ -91,7 +103,7 @@ def masked_setting(name: str, value: str, known: Iterable[str] = ()) -> str:
     if _is_secret(name, value):
         return sealed(MASK, value)
     lead = "proxy=" * name.lower().endswith("proxy")  # by which `user:password@host` is known
-    shown = redact(lead + value, known).removeprefix(lead)
+    shown = _redacted(lead + value, known).removeprefix(lead)
     if not re.match(JOB_VARIABLE, name):
         shown = _RANDOM.sub(MASK, shown)
     return _masked(shown.replace("\n", "\\n"), value.replace("\n", "\\n"))

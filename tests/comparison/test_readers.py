@@ -123,6 +123,11 @@ def test_packages():
         ("http_proxy", "u:pw@proxy:80", f"u:{MASK}@proxy:80"),
         ("REDIS", "redis://:pw@host", f"redis://:{MASK}@host"),
         ("FLAGS_extra", "--api-key abc", f"--api-key {MASK}"),
+        ("PIP_INDEX_URL", "https://short-t0ken@pypi.lan/simple", f"https://{MASK}@pypi.lan/simple"),
+        ("STORE", "Name=a;AccountKey=ab+cd/ef1gh==;x=1", f"Name=a;AccountKey={MASK};x=1"),
+        ("DATA", "https://b.lan/x?sv=1&sig=ab%2Bcd%2Fef1", f"https://b.lan/x?sv=1&sig={MASK}"),
+        ("SHARE", "cifs //u:pw@nas/x", f"cifs //u:{MASK}@nas/x"),
+        ("REPO", "ssh://git@git.lan/a", "ssh://git@git.lan/a"),
         ("TOKENIZERS_PARALLELISM", "false", "false"),
         ("NCCL_IB_PKEY", "0x8001", "0x8001"),
         ("NCCL_DEBUG", "\x1b[31mINFO\x07", "INFO\\x07"),
@@ -130,3 +135,13 @@ def test_packages():
 )
 def test_secrets(name, value, shown):
     assert unsealed(masked_variables({name: value})[name]) == shown
+
+
+def test_a_registrys_login_is_masked_and_still_a_difference():
+    path = "/etc/containerd/config.toml"
+    plain = "HandlePowerKey=hybrid-sleep\nAuthType=auth/munge\nSSLKey=/etc/ssl/a.pem\n"
+    one, other = (
+        file_values(path, f'{plain}auth = "{login}"', private=False)[path]
+        for login in ("Ym9iOmh1bnRlcjI=", "Ym9iOmh1bnRlcjM=")
+    )
+    assert one != other and unsealed(one) == unsealed(other) == f'{plain}auth = "{MASK}"'
