@@ -81,6 +81,7 @@ def command(
 ) -> None:
     """Show what differs between the nodes, or since a saved state. Nothing is changed."""
     from remedy.comparison import differences
+    from remedy.comparison.readers.files import unmatched
     from remedy.comparison.saved import Saved, load_saved, saved_text
     from remedy.comparison.sealing import controller_key, under_key
     from remedy.comparison.survey import Survey
@@ -93,9 +94,9 @@ def command(
     if html and against:  # --out may renew that file
         check_destinations({"html": html}, [against])
     saved = load_saved(against) if against else None
-    patterns = list(dict.fromkeys([*(saved.patterns if saved else ()), *patterns]))
+    remembered = list(dict.fromkeys([*(saved.patterns if saved else ()), *patterns]))
     inventory = open_inventory(sources)
-    survey = Survey(2 * given["timeout"], patterns)
+    survey = Survey(2 * given["timeout"], remembered)
     states, troubles = visit(inventory, engine_options(**given), survey.state_of)
 
     if out or saved:
@@ -109,11 +110,13 @@ def command(
     verdict = Exit.DRIFT if comparison.differs else Exit.FAILED if comparison.unsure else Exit.OK
     status = int(exit_status_of(troubles) or verdict)
     _show(comparison, troubles, status, as_json=as_json, verbose=verbose)
+    for pattern in unmatched(patterns, states.values()):
+        print_lines([f"note: --file {pattern} matches no file on any node"], sys.stderr)
     if len(states) == 1 and not (saved or out):
         print_lines(["note: one node has nothing to be compared with; see --out and --against"], sys.stderr)
     try:
         if out and states:
-            write_text("out", out, saved_text(Saved(kept | states, patterns)))
+            write_text("out", out, saved_text(Saved(kept | states, remembered)))
         elif out:
             print_lines([f"no node answered, so {click.format_filename(out)} was not written"], sys.stderr)
         if html:

@@ -233,3 +233,10 @@ def test_rpm_packages(lab, remedy):
         node.write("/root/a.spec", spec.format(version))
         node.run("rpmbuild -bb /root/a.spec && rpm --dbpath /var/lib/rpm -i /root/rpmbuild/RPMS/*/*.rpm")
     assert "libnccl: 2.21-1 | 2.18-1" in text(remedy).stdout
+
+
+def test_a_file_that_no_node_has_is_not_passed_off_as_alike(lab, remedy):
+    lab.start(2)
+    result = text(remedy, "--file", "/etc/nosuch.conf", "--file", "/etc", "--file", "/etc/shells")
+    assert (result.status, result.stdout) == (0, "")
+    assert [line.split()[2] for line in result.stderr.splitlines()] == ["/etc/nosuch.conf", "/etc"]

@@ -5,13 +5,13 @@ from __future__ import annotations
 import glob
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
 
 from remedy.comparison.guard import Readings, readings_in
 from remedy.comparison.readers.base import KEPT, Reader
 from remedy.comparison.secrets import masked_text, private_text
-from remedy.comparison.state import NEEDS_ROOT, OF, Section, Subject
+from remedy.comparison.state import NEEDS_ROOT, OF, NodeState, Section, Subject
 
 MAX_BYTES = 256 * 1024
 PRIVATE = "a private file"
@@ -45,6 +45,14 @@ def readers(patterns: Sequence[str]) -> Iterator[Reader]:
     """Each of the user's patterns is read apart, since it may lead to a mount that hangs."""
     for kind, each in (("", PATTERNS), *((pattern, (pattern,)) for pattern in patterns)):
         yield _reader(Subject("files", kind=kind), Readings(each, MAX_BYTES + 1))
+
+
+def unmatched(patterns: Sequence[str], states: Collection[NodeState]) -> Iterator[str]:
+    """A mistyped path, or a folder's, is alike on all nodes too."""
+    for pattern in patterns if states else ():
+        sections = (state.sections.get(Subject("files", kind=pattern)) for state in states)
+        if not any(section and (section.values or section.unread) for section in sections):
+            yield pattern
 
 
 def _reader(subject: Subject, read: Readings) -> Reader:
