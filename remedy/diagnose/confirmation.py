@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from msgspec import Struct
@@ -22,6 +23,7 @@ class Examination(Struct, frozen=True):
     advice: list[Found]  # worth knowing, and no finding
     unseen: list[Found]  # what could not be looked at
     nodes: list[str]  # those that were looked at
+    unreachable: list[str]
     exit_status: Exit
     mendable: list[str]  # the confirmed causes that remedy has a cure for
     advised: list[str]  # the confirmed causes that are faults only by the log's word
@@ -33,23 +35,29 @@ class Examination(Struct, frozen=True):
 
 
 class _Node:
-    """One node's report, by cause."""
+    """One node's report, by cause. `troubles` say why nodes of the fleet dropped out."""
 
-    def __init__(self, host: HostReport, causes: Mapping[str, Cause]) -> None:
+    def __init__(self, host: HostReport, causes: Mapping[str, Cause], troubles: Collection[str]) -> None:
         self.host = host
         self.found: list[tuple[int, Found]] = []  # each with its task's place in the order of asking
         self.tried: set[str] = set()  # the tags of the tasks that ran
         self.doubts: dict[str, str] = {}  # by tag, why a task with it could not tell
         self.refusal = ""  # of another playbook's guard
         self._causes = causes
+        self._troubles = troubles
         for index, task in enumerate(host.tasks):
             for each in self._read(task):
-                self.found.append((index, replace(each, node=each.node or host.name)))
+                if each.grade not in ("note", "unseen") or not self._is_echo(each.message):
+                    self.found.append((index, replace(each, node=each.node or host.name)))
                 if each.grade in ("unseen", "missed") and not each.node:
                     self.doubts |= dict.fromkeys(task.tags, each.message)
         if why := host.message or host.stopped:
             message = f"{host.trouble or 'stopped'}: {why}"
             self.found.append((0, Found("", "missed", message, node=host.name)))
+
+    def _is_echo(self, message: str) -> bool:
+        """Whether it only passes on why a peer dropped out, which that peer's own report says."""
+        return any(message[colon.end() :] in self._troubles for colon in re.finditer(": ", message))
 
     def _read(self, task: TaskReport) -> Iterator[Found]:
         found, line = found_in(task.data), task.message.partition("\n")[0]
@@ -67,7 +75,11 @@ class _Node:
         elif any(each.grade in ("fault", "wish") for each in found):
             return
         elif task.status == "failed":
-            yield from (Found(cause, "fault", line or task.name) for cause in own)
+            lines = task.message.splitlines() or [task.name]
+            if faults := [each for each in lines if not self._is_echo(each)]:
+                yield from (Found(cause, "fault", faults[0]) for cause in own)
+            else:
+                yield Found("", "unseen", line)
         elif task.status in ("drifted", "held"):
             targets = ", ".join(dict.fromkeys(change.target for change in task.changes))
             message = f"does not hold: {task.name} ({targets})"
@@ -88,7 +100,8 @@ class _Node:
 
 
 def examine(report: RunReport, from_log: Sequence[Finding], causes: Mapping[str, Cause]) -> Examination:
-    nodes = {name: _Node(host, causes) for name, host in report.hosts.items()}
+    troubles = {host.message for host in report.hosts.values() if host.trouble}
+    nodes = {name: _Node(host, causes, troubles) for name, host in report.hosts.items()}
     logged = {each.cause: each for each in from_log}
     everything = _in_order(nodes)
     by_cause: dict[str, list[Found]] = {}
@@ -126,6 +139,7 @@ def examine(report: RunReport, from_log: Sequence[Finding], causes: Mapping[str,
         [each for each in advice if each.cause or each.grade == "note"],
         unseen,
         [name for name, host in report.hosts.items() if host.status not in ("failed", "unreachable")],
+        [name for name, host in report.hosts.items() if host.trouble == "unreachable"],
         report.exit_status if troubled else Exit.DRIFT if is_open else Exit.OK,
         mendable,
         advised,

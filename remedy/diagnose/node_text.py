@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import TypeVar
 
 import click
@@ -32,18 +32,21 @@ class Screen:
         examination = self._examination
         confirmed = examination.confirmed
         shown = len(confirmed) if self._everything else _IN_FULL
-        blocks = [list(self._cause(number, each)) for number, each in enumerate(confirmed[:shown], 1)]
+        lost = set(examination.unreachable)
+        blocks = [self._part(_lost_heading(lost), [each for each in examination.unseen if each.node in lost])]
+        blocks += [list(self._cause(number, each)) for number, each in enumerate(confirmed[:shown], 1)]
         blocks.append([_heading(number, each) for number, each in enumerate(confirmed[shown:], shown + 1)])
         self._is_cut |= len(confirmed) > shown
         if not confirmed and examination.nodes:
-            is_whole = all(each.grade != "missed" for each in examination.unseen)
             blocks.append(
                 [
                     f"No fault was found on {fold(examination.nodes)}"
-                    + ("." if is_whole else ", as far as remedy could look.")
+                    + (", as far as remedy could look." if examination.unseen else ".")
                 ]
             )
-        blocks.append(self._part("Not looked at:", examination.unseen))
+        blocks.append(
+            self._part("Not looked at:", [each for each in examination.unseen if each.node not in lost])
+        )
         # Where the nodes have the answer, what the log merely allows is noise.
         left = [each for each in examination.findings if each.status == "untested"]
         if confirmed and not self._everything:
@@ -94,7 +97,7 @@ class Screen:
         for name, message in said:
             alike.setdefault(message, []).append(name)
         rows = list(alike.items())
-        shown = self._few(rows)
+        shown = rows if len(rows) == _ROWS + 1 else self._few(rows)  # "1 more" would take that row's place
         yield from (wrapped("on", f"{fold(names)}: {message}") for message, names in shown)
         if rest := rows[len(shown) :]:
             yield wrapped("on", f"{fold({name for _, names in rest for name in names})}: {len(rest)} more")
@@ -102,6 +105,11 @@ class Screen:
     def _few(self, rows: Sequence[T]) -> Sequence[T]:
         self._is_cut |= len(rows) > _ROWS and not self._everything
         return rows if self._everything else rows[:_ROWS]
+
+
+def _lost_heading(nodes: Collection[str]) -> str:
+    names = click.style(printable(fold(nodes)), fg="red", bold=True)
+    return f"{names} could not be reached. A job waits in vain for a node that is down."
 
 
 def _heading(number: int, finding: Finding) -> str:

@@ -2,6 +2,7 @@
 
 import random
 
+import click
 import pytest
 
 from remedy.common.errors import InputError
@@ -113,3 +114,19 @@ def test_shown_by_is_refused_at_its_line(tmp_path):
     )
     with pytest.raises(InputError, match=r"site\.yml:6: .*no longer have 'shown_by'"):
         Catalog([file])
+
+
+def test_a_node_that_is_down_leads_and_its_peers_are_not_blamed_for_it():
+    echo = "no rank table was written: needs n3, which could not be read: no answer: at all"
+    tags = frozenset({"rank-table-invalid"})
+    report = report_of(
+        {
+            name: [TaskReport("t", "failed", message, tags=tags, is_check=True)]
+            for name, message in (("n1", echo), ("n2", f"{echo}\nits own fault"))
+        }
+    )
+    report.hosts["n3"] = HostReport("n3", message="no answer: at all", trouble="unreachable")
+    found = examine(report, [], shipped_catalog().causes)
+    text = click.unstyle(Screen(found, everything=False).text([]))
+    assert found.exit_status == 4 and text.startswith("n3 could not be reached")
+    assert "(confirmed) on n2:" in text and "its own fault" in text and text.count("no answer") == 1
