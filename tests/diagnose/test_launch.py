@@ -3,7 +3,7 @@
 import pytest
 
 from lab.nvidia import install_nvidia
-from tests.diagnose.asking import advice, confirmed, reason
+from tests.diagnose.asking import advice, confirmed, reason, verdicts
 from tests.shipped.staging import at_top, know_each_other
 
 slow = pytest.mark.slow
@@ -261,3 +261,28 @@ def test_a_shell_that_runs_no_command_and_a_name_from_the_log(node, diagnose):
     assert reason(diagnose(log), "name-unresolved").startswith("master, which the log names")
     node.run("echo '10.77.0.11 master' >>/etc/hosts; useradd -ms /bin/bash bob; echo exit >~bob/.bashrc")
     assert confirmed(diagnose(log, "-e", "training_user=bob")) == {"shell-broken": ["node1"]}
+
+
+def test_a_launcher_that_no_node_has_is_not_ruled_out(node, diagnose):
+    result = diagnose("node1: bash: line 1: torchrun: command not found\n")
+    assert (result.status, verdicts(result)) == (3, {"launcher-missing": "untested"})
+
+
+def test_a_folder_that_only_root_can_enter(node, diagnose):
+    node.run("mkdir -p /data/set; chmod 700 /data")
+    closed = diagnose(None, "-e", "training_folders=/data/set")
+    assert reason(closed, "shared-folder-missing").startswith("ops may not enter /data/set")
+    node.run("chmod 711 /data")
+    assert sound(diagnose(None, "-e", "training_folders=/data/set")) == []
+
+
+@slow
+def test_the_fix_frees_a_published_port_and_spares_a_service(node, diagnose):
+    log = "The server socket has failed to listen on any local network address. port: 22, useIpv6: false, "
+    taken = diagnose(log + "code: -98, name: EADDRINUSE, message: address already in use\n")
+    assert "give the job another" in taken.json["findings"][0]["fix"]
+    node.start_docker()
+    node.run("docker run -d --init -p 29500:80 train:1 sleep 999")
+    [finding] = [each for each in diagnose().json["findings"] if each["cause"] == "port-in-use"]
+    node.run(finding["fix"].partition(": ")[2])
+    assert "port-in-use" not in confirmed(diagnose()) and "29500" not in node.sh("iptables-save")

@@ -13,8 +13,9 @@ causes:
       never runs for it, or the program is not installed on this node.
     playbooks: [{name: network, action: fixes}]
     advice: >-
-      Move the PATH line to the top of ~/.bashrc, or start the program by its full path (mpirun takes --prefix),
-      and install it at the same path on every node.
+      Install the program at the same path on every node. Where it is installed, move its PATH line to the top of
+      ~/.bashrc, or start it by its full path (mpirun takes --prefix).
+    unseen: a program that no node has, or MPI's launchers and accelerate
   - id: shm-not-writable
     title: The job may not write to /dev/shm
     why: >-
@@ -23,7 +24,7 @@ causes:
     playbooks: [{name: network, action: fixes}]
     advice: Mount /dev/shm as a writable tmpfs with mode 1777.
   - id: ipc-removed
-    title: The job's shared memory was removed while it ran
+    title: A logout removes the job's shared memory
     why: >-
       With RemoveIPC=yes, logind deletes an account's semaphores and files in /dev/shm when its last session
       ends. A job that Slurm or a service started is no session, and loses them.
@@ -35,6 +36,7 @@ causes:
       Every rank looks for the job's code and data at the same path. On this node the folder is not mounted, or
       the mount no longer answers.
     advice: Compare `findmnt -T FOLDER` and `ls FOLDER` on the nodes, and mount the folder again where they differ.
+    unseen: a folder that no node mounts from a server, unless training_folders names it
   - id: clock-skew
     title: A node's clock is wrong
     why: >-

@@ -13,8 +13,10 @@ from remedy.facts.system import MOUNTS, NETWORK_FILE_SYSTEM
 from remedy.formats.container.settings import is_within
 from remedy.job.settings import settings_of
 from remedy.node.outcomes import Note
+from remedy.node.paths import account_of
 from remedy.node.reads import Command, Contents, Read
 from remedy.node.view import View
+from remedy.resources.shared.job_files import reading
 from remedy.resources.shared.job_resource import GroupCheck, Lack
 
 SECONDS = 5
@@ -60,7 +62,8 @@ class CheckFolders(GroupCheck):
 
     Opens each folder on a network file system, and those in `training_folders`. It fails on a node where one
     is stale or gives no answer within five seconds, or lacks a mount that its peers have. A node that holds
-    the files itself, as their server does, needs no mount.
+    the files itself, as their server does, needs no mount. Each `training_user` must be able to enter the
+    `training_folders`.
     """
 
     nature: ClassVar = "fleet"
@@ -84,10 +87,26 @@ class CheckFolders(GroupCheck):
             ("sh", "-c", _OPEN, "sh", *folders), env=(("LC_ALL", "C"),), cwd="/", timeout=SECONDS
         )
         said = dict(re.findall(r"^(\d+) (.*)", node.get(command).stdout, re.M))
+        answered = []
         for index, folder in enumerate(folders):
             state = said.get(str(index), HUNG)
+            state = _STATES.get(state, state)
             peers = [name for name in holders.get(folder, ()) if name != node.name]
-            yield from judge(node.name, table, folder, _STATES.get(state, state), peers, size - 1)
+            yield from judge(node.name, table, folder, state, peers, size - 1)
+            answered += [folder] * (state in (FULL, EMPTY) and folder in table.stated)
+        yield from _shut_out(node, answered)
+
+
+def _shut_out(node: View, folders: Sequence[str]) -> Iterator[Lack]:
+    """Root has opened these folders, which says nothing of the accounts that run jobs."""
+    node.load(tries := [each for folder in folders for each in reading(folder, settings_of(node).users)])
+    for each in tries:
+        if (rights := node.get(each)) is not None and "executable" not in rights:
+            yield Lack(
+                _CAUSE,
+                f"{account_of(node, each.user).name} may not enter {each.path}, which training_folders names",
+                fix=f"on {node.name}, to see what is in the way: sudo namei -l {shlex.quote(each.path)}",
+            )
 
 
 def judge(

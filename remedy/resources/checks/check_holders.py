@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from remedy.common.masking import redact
 from remedy.job.found import Unread
@@ -17,6 +18,7 @@ from remedy.resources.shared.messages import abridged
 
 DESCRIBED = 32  # processes
 COMMAND_SHOWN = 120
+FIRST_USER = 1000
 _LISTENING, _ESTABLISHED = "0A", "01"
 # These keep the accelerators open and take nothing from a job. The kernel cuts a name to 15 characters.
 _WATCHER = re.compile(
@@ -56,6 +58,7 @@ class Occupant(Struct, frozen=True):
     user: str = "an unknown user"
     command: str = ""
     flaw: str = ""  # why it can be part of no job that runs
+    is_daemon: bool = False  # of the system, such as sshd: the job is to move, and not it
 
     def holding(self, what: str) -> str:
         """The command comes last, since masking takes the rest of a line."""
@@ -111,7 +114,15 @@ class CheckHolders(GroupCheck):
             is_idle = port == settings.rendezvous_port and port not in connected
             what = f"port {port}" + ", with nobody connected" * is_idle
             if holder:
-                yield _lack(node, "port-in-use", [processes[holder]], what, is_fault=is_idle)
+                lack = _lack(node, "port-in-use", [processes[holder]], what, is_fault=is_idle)
+                if names[holder] == "docker-proxy":  # killing it leaves the port forwarded to the container
+                    stop = f"sudo docker stop $(sudo docker ps -q --filter publish={port})"
+                    lack = replace(lack, fix=f"on {node.name}, if nobody needs its container: {stop}")
+                elif processes[holder].is_daemon:
+                    lack = replace(
+                        lack, fix=f"a service has port {port}, so give the job another (MASTER_PORT)"
+                    )
+                yield lack
             elif not is_root:
                 yield Lack("port-in-use", f"a process that only root may see holds {what}", grade="advice")
         alike: dict[tuple[str, str], list[Occupant]] = {}
@@ -151,6 +162,7 @@ def _described(node: View, pids: Sequence[int]) -> dict[int, Occupant]:
             f"uid {uid}" if user == "UNKNOWN" else user,
             command[:COMMAND_SHOWN] + "..." * (len(command) > COMMAND_SHOWN),
             "which is stopped" if state == "T" else "whose torchrun has ended" * is_orphan,
+            is_daemon=int(uid) < FIRST_USER and int(parent) <= 1 and "python" not in line.split(" ")[0],
         )
     return found
 
