@@ -295,6 +295,10 @@ def test_a_fault_that_has_no_cure_is_named_and_a_peer_outside_the_limit_counts(l
     [cause] = failed(done).values()
     assert "its own firewall stops its connections to node2" in cause
     assert failed(done, second) == {}
+    rows = [
+        t["data"] for node in (first, second) for t in done.tasks(node) if t["name"] == "A job would start"
+    ]
+    assert [(row["reached"], row["unreached"]) for row in rows] == [([], ["node2"]), (["node1"], [])]
     second.stop()
     assert "node2 could not be checked" in failed(remedy("audit", "network", "-T", "1"))["A job would start"]
 
