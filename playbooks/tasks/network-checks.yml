@@ -16,6 +16,7 @@
     - hccl-no-interface
     - host-address
     - container-network
+    - container-stopped
     - port-blocked
     - mtu-mismatch
     - nic-firmware

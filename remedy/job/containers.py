@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 
 from msgspec import Struct
 
+from remedy.common.hostlist import fold
 from remedy.formats.container.inspect import Container
 from remedy.formats.container.settings import NO_GPUS, ContainerSettings, is_within
 
@@ -82,6 +83,27 @@ def roster(containers: Sequence[Container], wanted: Sequence[str] | None, *, cre
     if creates:
         return Roster([*trainers, *(Trainer(name, True) for name in absent)], hopefuls)
     return Roster(trainers, hopefuls, [] if wanted is None else absent)
+
+
+def stragglers(rosters: Mapping[str, Roster]) -> Iterator[tuple[str, str]]:
+    """Each node, with the reason, where a named container does not run though it does on half of the nodes.
+
+    Where most are stopped, each job evidently starts its own.
+    """
+    copies: dict[str, dict[str, Container]] = {}
+    for node, each in rosters.items():
+        for trainer in each.trainers:
+            if trainer.named and trainer.found:
+                copies.setdefault(trainer.name, {})[node] = trainer.found
+    for name, by_node in copies.items():
+        running = [node for node, found in by_node.items() if found.status == "running"]
+        if len(by_node) > len(running) >= len(by_node) / 2:
+            where = fold(running)
+            for node, found in by_node.items():
+                if found.status != "running":
+                    verb = {"paused": "unpause", "restarting": "logs"}.get(found.status, "start")
+                    cure = f"run `{found.engine} {verb} {name}`"
+                    yield node, f"container {name} is {found.status}, and runs on {where}; {cure}"
 
 
 def is_orchestrated(container: Container) -> bool:

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from remedy.common.errors import LeftOut
 from remedy.facts.survey import survey
 from remedy.job.connections import pairs
+from remedy.job.containers import stragglers
 from remedy.job.cures import Cures
 from remedy.job.dialling import Dialler
 from remedy.job.flaws import Flaw, Mend, Move
@@ -120,6 +121,10 @@ class _Rehearsing:
             *shut_ports(self.sites, paths, needs),
             *taken_ports(paths),
             *differing_links(cures.outcomes),
+            *(
+                Flaw(subject="containers", cause="container-stopped", node=name, message=message)
+                for name, message in stragglers({name: site.roster for name, site in self.sites.items()})
+            ),
         ]
         starts: dict[Team, bool] = {("names",): meets}
         for offer in (each for each in offers if each.site.name not in self.troubles):

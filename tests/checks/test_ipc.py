@@ -75,7 +75,8 @@ def test_the_setting_is_a_fault_only_where_it_endangers_a_job(lab, node, remedy)
     def verdict():
         result = remedy("audit", CHECK)
         named, default = result.tasks()
-        assert named["message"] == default["message"]
+        assert named["data"] == default["data"]
+        assert default["message"] == (named["message"] if result.status else ""), "advice is given once"
         assert (result.status, bool(named["data"]["faults"])) in ((0, False), (3, True))
         return named["message"], result.status
 
@@ -92,8 +93,12 @@ def test_the_setting_is_a_fault_only_where_it_endangers_a_job(lab, node, remedy)
         message, status = verdict()
         assert status == 3 and "/dev/shm/job is outside any login" in message
     node.run("rm /dev/shm/job; systemd-run --quiet --uid=ops sleep 998")
+    assert verdict() == (advice, 0), "a service without shared memory loses nothing"
+    job = "import multiprocessing, time; lock = multiprocessing.Lock(); time.sleep(997)"
+    node.run(f"systemd-run --quiet --uid=ops python3 -c '{job}'")
+    wait(node, "grep -qs /dev/shm/ /proc/$(pgrep -u ops -x python3)/maps")
     message, status = verdict()
-    assert status == 3 and "sleep (pid " in message
+    assert status == 3 and "python3 (pid " in message
 
     node.run("loginctl enable-linger ops")
     assert verdict() == ("", 0)

@@ -113,6 +113,21 @@ def test_a_container_whose_hosts_file_comes_another_way(lab, remedy, job, option
 
 
 @slow
+def test_a_container_that_runs_on_the_other_nodes_only(lab, remedy):
+    first, second = nodes = know_each_other(lab.start(2))
+    for node in nodes:
+        node.start_docker()
+        node.run(f"docker run {IDLE} --name train --network host train:1 sleep infinity")
+    for verb, status, cure in [("pause", "paused", "unpause"), ("stop", "exited", "start")]:
+        second.run(f"docker {verb} train")
+        done = remedy("apply", "network")
+        assert (done.status, failed(done), targets(done, second)) == (3, {}, [])
+        message = f"container train is {status}, and runs on node1; run `docker {cure} train`"
+        assert message in "".join(failed(done, second).values())
+    first.run("docker stop train")
+    assert remaining(remedy("audit", "network")) == []
+
+
 def test_an_unnamed_container_with_stale_names_is_named_and_not_changed(lab, remedy):
     nodes = lab.start(2)
     for node in nodes:

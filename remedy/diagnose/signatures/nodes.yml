@@ -13,6 +13,12 @@ causes:
       Each container is on a bridge of its own node. Its address there means nothing to the other nodes.
     playbooks: [{name: network, action: fixes}]
     advice: Start the containers with --network host.
+  - id: container-stopped
+    title: The training container does not run on a node
+    why: >-
+      It runs on the other nodes. A launcher cannot enter it here, so their ranks wait for this node's.
+    playbooks: [{name: network, action: checks}]
+    advice: See why it ended with `docker logs`, and start it. remedy does not, because its command would run again.
   - id: python-differs
     title: ssh finds another Python or launcher than on the other nodes
     why: >-

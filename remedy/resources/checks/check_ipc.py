@@ -26,7 +26,7 @@ echo removes yes
 segments | head -n 1 | sed 's/^/segment /'
 for p in $(outside); do
     p=${{p%/*}}
-    [ -e $p/ns/ipc ] && echo "job $(cat $p/comm) (pid ${{p##*/}})" && break
+    grep -qsE ' /(dev/shm/|SYSV)' $p/maps && echo "job $(cat $p/comm) (pid ${{p##*/}})" && break
 done
 processes cgroup | sessions | sed 's/^/session /'
 processes cmdline | xargs -r grep -l "$mark" | sed s/cmdline/cgroup/ | sessions | sed 's/^/own /'
@@ -40,9 +40,9 @@ class CheckIpc(Resource):
     ```
 
     With `RemoveIPC=yes`, logind removes an account's shared memory and semaphores when its last login ends,
-    though a job that a service or Slurm started may still use them. The check fails where the account has
-    such a job or such segments now, and otherwise gives advice. It is silent for system users, accounts that
-    linger, and nodes whose logins logind does not track.
+    though a job that a service or Slurm started may still use them. The check fails where such a process has
+    shared memory mapped now, or where segments belong to no login. Otherwise it gives advice. It is silent
+    for system users, accounts that linger, and nodes whose logins logind does not track.
     """
 
     nature: ClassVar = "probe"
