@@ -1,4 +1,5 @@
 import os
+import signal
 from functools import partial
 
 import pytest
@@ -9,6 +10,9 @@ from lab import Lab  # noqa: E402
 from lab.clusters.gloo import Gloo  # noqa: E402
 from lab.pythons import python  # noqa: E402
 from tests.support import SAMPLES, Remedy, check_convergence  # noqa: E402
+
+# A shell's background job ignores Ctrl-C, and the commands that tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture
