@@ -87,11 +87,13 @@ def test_real_outputs_of_npu_smi(samples):
     answers = list((samples / "npu-smi").glob("*.expected.json"))
     assert answers
     for answer in answers:
-        version, chips = ascend.parse_npu_smi(
+        summary = ascend.parse_npu_smi(
             answer.with_name(answer.name.replace("expected.json", "txt")).read_text()
         )
-        listed = [{key: getattr(chip, key) for key in ("npu", "chip", "name", "health")} for chip in chips]
-        assert {"version": version, "chips": listed} == json.loads(answer.read_text()), answer.name
+        listed = [
+            {key: getattr(chip, key) for key in ("npu", "chip", "name", "health")} for chip in summary.chips
+        ]
+        assert {"version": summary.version, "chips": listed} == json.loads(answer.read_text()), answer.name
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ import pytest
 from remedy.formats.firewall.openings import Openings
 from remedy.node.files import File, FileState
 from remedy.resources.ansible.modprobe import Load
-from remedy.resources.fixes.mtu import InterfaceMtu
+from remedy.resources.fixes.mtu.live import InterfaceMtu
 
 
 @pytest.mark.parametrize(

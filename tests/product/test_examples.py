@@ -27,12 +27,12 @@ from remedy.reference.schema import playbook_schema
 from remedy.shipped import find_playbook
 from tests.product.support import command
 
-FENCE = re.compile(r"^ *```(.*)\n((?s:.*?))^ *```$", re.M)
+FENCE = re.compile(r"^ *(`{3,})(.*)\n((?s:.*?))^ *\1$", re.M)
 PAGES = sorted([*PROJECT.glob("README*.md"), *PROJECT.glob("docs/**/*.md")])
 BLOCKS = [
     pytest.param(language, dedent(text), page, id=f"{page.relative_to(PROJECT)}-{number}")
     for page in PAGES
-    for number, (language, text) in enumerate(FENCE.findall(page.read_text()))
+    for number, (_, language, text) in enumerate(FENCE.findall(page.read_text()))
 ]
 SCHEMA = Draft7Validator(playbook_schema())
 
@@ -63,7 +63,7 @@ def inventory(text):
 
 def signatures(text, page):
     """A block may build on those above it."""
-    earlier = [block for kind, block in FENCE.findall(page.partition(text)[0]) if kind == "yaml"]
+    earlier = [block for _, kind, block in FENCE.findall(page.partition(text)[0]) if kind == "yaml"]
     blocks = [*filter(is_signature_file, earlier), text]
     Catalog([saved(f"{number}.yml", block) for number, block in enumerate(blocks)])
 
