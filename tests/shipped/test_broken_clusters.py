@@ -274,6 +274,7 @@ def test_the_node_s_own_shared_memory(lab, node, converges):
     def effect():
         assert lab.ssh(node, "fallocate -l 100M /dev/shm/batch && rm /dev/shm/batch").returncode == 0
         assert node.read("/etc/fstab") == b"tmpfs /dev/shm tmpfs nosuid,size=50%,nodev 0 0\n"
+        node.run("mount -o remount /dev/shm")  # as a boot would, which the rollback must not take for an edit
 
     converges(
         "network", effect=effect, state=lambda: node.sh("stat -c %a /dev/shm; df --output=size /dev/shm")

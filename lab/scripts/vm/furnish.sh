@@ -5,10 +5,12 @@ sed -i 's/^SELINUX=.*/SELINUX=enforcing/' /etc/selinux/config
 : >/etc/resolv.conf
 
 # Debian's policy lets firewalld and networkd answer nobody on D-Bus. It also takes back the soft limits that
-# PAM gives a login, and Docker a container.
+# PAM gives a login, and Docker a container, and keeps Docker from mounting the node's files.
 cat >/tmp/lab.cil <<'END'
 (allow domain domain (dbus (send_msg)))
 (allow dockerd_t spc_t (process (rlimitinh)))
+(allow dockerd_t file_type (file (mounton)))
+(allow dockerd_t file_type (dir (mounton)))
 (allow sshd_t unconfined_t (process (rlimitinh)))
 END
 semodule --noreload --install /tmp/lab.cil

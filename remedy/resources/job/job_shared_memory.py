@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -8,7 +9,7 @@ from pydantic import Field
 
 from remedy.facts.limits import SHM_SIZE
 from remedy.facts.system import MEMORY, MOUNTS, memory_kib
-from remedy.formats.container.settings import ContainerSettings, size_text
+from remedy.formats.container.settings import ContainerSettings, parse_size, size_text
 from remedy.job.containers import NOT_NAMED
 from remedy.job.places import is_container_host
 from remedy.job.site import Site
@@ -42,6 +43,10 @@ class ShmSize(Target[int], frozen=True):
 
     def describe(self, state: int) -> str:
         return f"size {size_text(state)}\n"
+
+    def fits(self, found: Any, recorded: Any) -> bool:
+        """Half of the memory is a little more or less at each boot."""
+        return math.isclose(*(parse_size(each.split()[1]) for each in (found, recorded)), rel_tol=0.01)
 
     def change(self, node: View, before: int, after: int) -> Change:
         do, undo = (
