@@ -1,4 +1,6 @@
+import os
 import random
+import subprocess
 
 import pytest
 import yaml
@@ -7,7 +9,7 @@ from remedy.formats.container.edits import Unusable
 from remedy.formats.hardware.links import Link
 from remedy.formats.network import ifcfg, ifupdown, netplan, stacks
 from remedy.formats.network.ini import LINK_MTU, default_mtu, profile_mtu, takes_leased_mtu
-from remedy.formats.network.scripts import leased_mtu, settings_in
+from remedy.formats.network.scripts import leased_mtu, mtus_of_script, settings_in
 from remedy.formats.network.text import UNCLEAR, mtu_hunks
 
 MAC = "02:00:00:00:00:0a"
@@ -225,6 +227,36 @@ def test_what_an_interfaces_file_reads_in_and_starts():
 )
 def test_commands_that_set_an_mtu(line, mtus):
     assert [line[start:end] for start, end in settings_in(line, ("eth0", MAC))] == mtus
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        'MTU=9000\nNIC="eth0"\nip link set "${NIC}" mtu $MTU',
+        "for i in eth1 eth0; do\n  ip link set $i mtu 9000\ndone",
+        'NICS=(eth0 eth1)\nfor i in "${NICS[@]}"; do echo 9000 >/sys/class/net/$i/mtu; done',
+        "for i in eth1 eth2; do ip link set $i mtu 9000; done",
+        '[ "$IFACE" = eth1 ] || exit 0\nip link set $IFACE mtu 9000',
+        'if [ "$1" = eth1 ]; then\nip link set $1 mtu 1400\nelif [ $1 = eth0 ]; then\nip l s $1 mtu 9000\nfi',
+        "case $1 in\n  eth1) ip l s $1 mtu 1400 ;;\n  ib0|eth*)\n    ip l s $1 mtu 9000 ;;\nesac",
+        'case "$2" in\nstart|up) ip l s eth0 mtu 9000;;\nstop)\n ip l s eth0 mtu 1500;;\nesac',
+        "exit 0\nip link set eth0 mtu 9000",
+        "if false; then\nexit 1\nfi\nquit() {\nexit\n}\nip link set eth0 mtu 9000",
+        "NIC=$(echo eth1 | grep -v eth0 )\nip link set $NIC mtu 9000",
+    ],
+)
+def test_a_script_sets_what_bash_would(script, tmp_path):
+    stand_in = 'ip() { [ "$3" != eth0 ] || echo "$5" >>"$NET/eth0/mtu"; }\n'
+    for name in ("eth0", "eth1"):
+        (tmp_path / name).mkdir()
+    (tmp_path / "eth0/mtu").touch()
+    subprocess.run(
+        ["bash", "-c", stand_in + script.replace("/sys/class/net", "$NET"), "hook", "eth0", "up"],
+        env={"IFACE": "eth0", "NET": str(tmp_path), "PATH": os.defpath},
+        check=True,
+    )
+    found = mtus_of_script({str(at): line for at, line in enumerate(script.split("\n"))}, "eth0")
+    assert list(map(str, found.values())) == (tmp_path / "eth0/mtu").read_text().split()
 
 
 def test_only_dhclients_last_lease_counts():

@@ -14,6 +14,7 @@ NETWORK, PROFILE = (
     "/etc/systemd/network/10-lan.network",
     "/etc/NetworkManager/system-connections/lan.nmconnection",
 )
+WIRED = "/etc/NetworkManager/system-connections/有线连接 1.nmconnection"
 NETPLAN, INTERFACES = "/etc/netplan/10-lan.yaml", "/etc/network/interfaces.d/lan"
 STATE = (
     "/var/lib/NetworkManager",
@@ -80,6 +81,7 @@ CASES = {
         None,
         [PROFILE],
     ),
+    "NetworkManager, a Chinese name": ("NetworkManager", {WIRED: profile(STATIC_PROFILE)}, None, [WIRED]),
     "NetworkManager, a lease": ("NetworkManager", {PROFILE: profile("method=auto")}, 1450, [PROFILE]),
     "NetworkManager, a vendor's profile": (
         "NetworkManager",
@@ -88,6 +90,15 @@ CASES = {
         ["/etc/NetworkManager/conf.d/zz-remedy-mtu-eth0.conf"],
     ),
     "ifupdown": ("ifupdown", {INTERFACES: STATIC_STANZA}, None, [INTERFACES]),
+    "ifupdown, an alias": (
+        "ifupdown",
+        {
+            INTERFACES: STATIC_STANZA
+            + "auto eth0:1\niface eth0:1 inet static\n address 192.0.2.1/24\n mtu 1350\n"
+        },
+        None,
+        [INTERFACES],
+    ),
     "ifupdown, cloud-init's": (
         "ifupdown",
         {"/etc/network/interfaces.d/50-cloud-init": STATIC_STANZA + "\tmtu 1350\n"},
@@ -205,6 +216,29 @@ def test_a_right_mtu_that_a_boot_would_lose_is_drift(lab, remedy):
     result = remedy("apply", playbook("mtu: 1300"))
     assert result.tasks()[0]["status"] == "held"
     assert "/etc/rc.local:2 gives eth0 the MTU 1400" in result.tasks()[0]["message"]
+
+
+def test_a_temporary_change_of_a_profile_does_not_count_and_stays(lab, remedy):
+    node = booted(lab, "NetworkManager", {PROFILE: profile(STATIC_PROFILE)})
+    node.run("nmcli connection modify --temporary lan mtu 1400 ipv4.dns 192.0.2.1; nmcli connection up lan")
+    assert "a temporary change" in remedy("audit", playbook("mtu: 1300")).tasks()[0]["message"]
+    assert targets(remedy("apply", playbook("mtu: 1400"))) == [PROFILE]
+    assert node.sh("nmcli -g ipv4.dns connection show lan") == "192.0.2.1"
+    boot_network(node, "NetworkManager")
+    settles_at(node, 1400)
+
+
+@pytest.mark.parametrize(
+    ("manager", "path", "text"),
+    [("networkd", NETWORK, STATIC_NETWORK), ("NetworkManager", PROFILE, profile(STATIC_PROFILE))],
+    ids=["networkd", "NetworkManager"],
+)
+def test_a_file_that_was_renamed_is_not_made_again(lab, remedy, manager, path, text):
+    node = booted(lab, manager, {path: text})
+    node.run(["mv", path, path.replace("lan", "new")])
+    (task,) = remedy("apply", playbook("mtu: 1400")).tasks()
+    assert task["status"] == "held" and f"{path}, which is gone" in task["message"]
+    node.run(["test", "!", "-e", path])
 
 
 def test_one_that_is_taken_back_is_never_stored(lab, remedy):

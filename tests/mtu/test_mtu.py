@@ -155,3 +155,29 @@ def test_network_managers_ifcfg_profile_is_edited_and_loaded(node, converges):
     node.write(path, 'NAME="Wired connection 1"\nDEVICE=eth0\n')
     converges(playbook("mtu: 1400"))
     assert node.read("/run/NetworkManager/loaded") == b"1400\nnone\n"
+
+
+UNIT = "/etc/systemd/system/multi-user.target.wants/tune.service"
+TUNE = "#!/bin/sh\nfor nic in eth0; do\n  ip link set $nic mtu 1400\ndone\n"
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {UNIT: "[Service]\nExecStart=/bin/sh /opt/tune.sh\n", "/opt/tune.sh": TUNE},
+        {UNIT: "[Service]\nExecStart=ip link set eth0 mtu 1400\nExecStop=ip link set eth0 mtu 1500\n"},
+        {UNIT: "[Service]\nExecStart=sh -c 'true; \\\n  ip link set eth0 mtu 1400'\n"},
+        {"/etc/rc.local": "#!/bin/sh\n/root/tune >/dev/null\nexit 0\n", "/root/tune": TUNE},
+        {"/etc/cron.d/tune": "@reboot root /usr/local/bin/tune\n", "/usr/local/bin/tune": TUNE},
+        {"/etc/network/if-up.d/tune": "#!/bin/sh\nMTU=1400\nip link set $IFACE mtu $MTU\n"},
+    ],
+)
+def test_one_that_a_script_sets_at_boot_is_left_alone(node, remedy, files):
+    node.write("/run/network/ifstate", "eth0=eth0\n")
+    node.write("/etc/network/interfaces", "iface eth0 inet manual\n")
+    node.run("ip link set eth0 mtu 1400")
+    for path, text in files.items():
+        node.write(path, text, mode=0o755)
+    result = remedy("audit", playbook("mtu: 1400"))
+    assert result.status == 0, result
+    assert "gives eth0 the MTU 1400" in remedy("audit", playbook("mtu: 1300")).tasks()[0]["message"]

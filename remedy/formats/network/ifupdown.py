@@ -57,6 +57,12 @@ def starts_at_boot(text: str, interface: str) -> bool:
     return any(interface == word.partition("=")[0] for words in lists for word in words)
 
 
+def aliases(text: str, interface: str) -> list[str]:
+    """Such as eth0:1, whose MTU is the interface's own."""
+    names = (word for each in stanzas(text) if each.words[0] == "iface" for word in each.words[1:2])
+    return [name for name in names if name.startswith(f"{interface}:")]
+
+
 def methods(text: str, name: str) -> list[str]:
     return [" ".join(each.words[2:4]) for each in stanzas(text) if each.defines(name)]
 

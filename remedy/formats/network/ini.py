@@ -69,6 +69,7 @@ class Setting(Struct, frozen=True):
 LINK_MTU = Setting(("Link",), "MTUBytes")
 NETDEV_MTU = Setting(("NetDev",), "MTUBytes")
 NETDEV_NAME = Setting(("NetDev",), "Name")
+SHADOWED_FILE = Setting((".nmmeta",), "shadowed-storage", _KEYFILE)
 _USE_MTU = Setting(("DHCPv4", "DHCP"), "UseMTU")
 
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 
 from msgspec import Struct
 
+from remedy.node.paths import NodePath
 from remedy.node.view import View
 from remedy.resources.shared.cloud_init import rewrites_network
 from remedy.resources.shared.drop_ins import drop_ins
@@ -41,6 +42,12 @@ def plain_name(interface: str) -> str:
 def is_cloud_inits(path: str, text: str) -> bool:
     header = re.match(r"(?:#.*\n)*", text)
     return "cloud-init" in path + (header[0] if header else "")
+
+
+def refuse_if_gone(node: View, path: str, manager: str) -> None:
+    """A file with the MTU alone would be no definition, or one for every interface."""
+    if not NodePath(node, path).exists:
+        raise NotStored(f"{manager} goes by {path}, which is gone: have it read its files again")
 
 
 def refuse_if_rewritten(node: View, path: str, text: str) -> None:

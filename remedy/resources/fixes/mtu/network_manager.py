@@ -8,17 +8,18 @@ import shlex
 from remedy.common.errors import CannotTell
 from remedy.formats.hardware.links import Link
 from remedy.formats.network import ifcfg
-from remedy.formats.network.ini import default_mtu, profile_mtu
+from remedy.formats.network.ini import SHADOWED_FILE, default_mtu, profile_mtu
 from remedy.node.reads import Command, Matches
 from remedy.node.view import View
 from remedy.resources.fixes.mtu import netplan
-from remedy.resources.fixes.mtu.drafts import Drafts, Telling
+from remedy.resources.fixes.mtu.drafts import SILENT, Drafts, Telling
 from remedy.resources.fixes.mtu.keeper import (
     Keeper,
     NotStored,
     file_name,
     paths_in,
     plain_name,
+    refuse_if_gone,
     refuse_if_rewritten,
 )
 
@@ -27,8 +28,13 @@ HAS_RUN = Matches("/run/NetworkManager")
 FOLDERS = tuple(f"{top}/NetworkManager/conf.d" for top in ("/etc", "/run", "/usr/lib"))
 
 
+# Without CHARSET, nmcli prints "?" for each letter of a file's name that is not ASCII.
+# LC_ALL=C.UTF-8 would not do, since not every node has that locale.
+_LOCALE = (("LC_ALL", "C"), ("CHARSET", "UTF-8"))
+
+
 def _nmcli(fields: str, *words: str) -> Command:
-    return Command(("nmcli", "-t", "-f", fields, *words), env=(("LC_ALL", "C"),), cwd="/")
+    return Command(("nmcli", "-t", "-f", fields, *words), env=_LOCALE, cwd="/")
 
 
 PROFILES = _nmcli("DEVICE,TYPE,FILENAME", "connection", "show", "--active")
@@ -71,13 +77,20 @@ def keeper(drafts: Drafts, link: Link) -> Keeper | None:
     otherwise = otherwise or (int(lease[1]) if lease else None)
     # It keeps the link as it is, and goes by the profile from its next activation on.
     load = _if_running(f"nmcli connection load {shlex.quote(path)}")
+    temporary = None
+    if saved := path.startswith("/run/") and SHADOWED_FILE.value(text):
+        # After `nmcli connection modify --temporary`. To load the saved file would end those changes.
+        temporary, path, text, load = setting.mtu(text), saved, drafts.text(saved), SILENT
     if found := netplan.keeper(drafts, path, setting, otherwise, others, lambda: load):
         return found
     is_ifcfg = "/network-scripts/ifcfg-" in path
     stated = ifcfg.mtu(text) if is_ifcfg else setting.mtu(text)
 
     def edit(mtu: int) -> None:
+        refuse_if_gone(node, path, "NetworkManager")
         refuse_if_rewritten(node, path, text)
+        if temporary not in (None, mtu):
+            raise NotStored(f"a temporary change of {path} sets {temporary}: save it, or take it back")
         drafts.write(path, ifcfg.with_mtu(text, mtu) if is_ifcfg else setting.with_mtu(text, mtu), load)
 
     def set_default(mtu: int) -> None:

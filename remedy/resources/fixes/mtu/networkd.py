@@ -13,7 +13,14 @@ from remedy.formats.network.text import number
 from remedy.node.reads import Contents, MatchingContents
 from remedy.resources.fixes.mtu import netplan
 from remedy.resources.fixes.mtu.drafts import SILENT, Drafts, Telling
-from remedy.resources.fixes.mtu.keeper import Keeper, NotStored, file_name, is_cloud_inits, paths_in
+from remedy.resources.fixes.mtu.keeper import (
+    Keeper,
+    NotStored,
+    file_name,
+    is_cloud_inits,
+    paths_in,
+    refuse_if_gone,
+)
 
 FOLDERS = tuple(f"{top}/systemd/network" for top in ("/etc", "/run", "/usr/local/lib", "/usr/lib", "/lib"))
 STATE = "/run/systemd/netif"
@@ -78,6 +85,7 @@ def keeper(drafts: Drafts, link: Link) -> Keeper | None:
         return Telling(script, script, f"networkd asks for {link.name}'s lease again")
 
     def store(mtu: int) -> None:
+        refuse_if_gone(node, main, "networkd")
         path = stating
         if not path.startswith("/etc/") or is_cloud_inits(path, texts[path]):
             path = f"{FOLDERS[0]}/{posixpath.basename(main)}.d/{file_name(link.name)}.conf"

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 
 from remedy.formats.hardware.links import Link
 from remedy.formats.network import ifcfg, ifupdown
-from remedy.formats.network.scripts import leased_mtu, settings_in
+from remedy.formats.network.scripts import leased_mtu, mtus_of_script, settings_in
 from remedy.formats.network.text import UNCLEAR
 from remedy.node.paths import NodePath
 from remedy.node.reads import Command, Contents, Matches, MatchingContents
@@ -30,13 +30,27 @@ IFSTATE = Contents("/run/network/ifstate")
 NETWORK_SCRIPTS = Matches("/etc/rc.d/rc[35].d/S[0-9][0-9]network")
 IFCFG_FILES = Matches("/etc/sysconfig/network-scripts/ifcfg-*")
 UDEV = Matches("/run/udev/control")
-_SEARCH = """
+# Prints, as grep does, the lines that the boot runs, and all of each script that it runs and that has an MTU.
+# It follows no path into a folder that is often mounted from the network, where it could hang.
+_SEARCH = r"""
 for file in /etc/rc.local /etc/rc.d/rc.local /sbin/ifup-local /etc/network/if-up.d/* \
     /etc/NetworkManager/dispatcher.d/* /etc/networkd-dispatcher/*/* /var/lib/cloud/scripts/per-boot/*; do
   [ -x "$file" ] && set -- "$@" "$file"
 done
-grep -asHn mtu "$@" /etc/systemd/system/*.wants/*.service
-grep -asHn '^@reboot.*mtu' /etc/crontab /etc/cron.d/* /var/spool/cron/root /var/spool/cron/crontabs/root
+starts=$(
+  grep -asHnE '^[[:space:]]*(ExecStart|[^#;=[:space:]][^=]*$)' /etc/systemd/system/*.wants/*.service
+  grep -asHn '^@reboot' /etc/crontab /etc/cron.d/* /var/spool/cron/root /var/spool/cron/crontabs/root
+)
+printf '%s\n' "$starts" | grep -a mtu
+named=$(
+  { printf '%s\n' "$starts" | cut -d: -f3-; grep -ash '' "$@" /dev/null; } |
+    sed 's/#.*//' | grep -aoE '/[[:alnum:]_./+-]+' | grep -E '^/(etc|usr|opt|root|s?bin)/' | sort -u
+)
+for file in $named; do
+  [ -f "$file" ] && { [ "${file%.sh}" != "$file" ] || [ "$(head -c2 "$file" | tr -cd '#!')" = '#!' ]; } &&
+    set -- "$@" "$file"
+done
+for file; do grep -qs mtu "$file" && grep -aHn '' "$file"; done
 """
 BOOT_LINES = Command(("sh", "-c", _SEARCH), cwd="/")
 
@@ -47,8 +61,12 @@ def _mtus_in(line: str, link: Link) -> Iterator[int]:
 
 def set_by_scripts(drafts: Drafts, link: Link) -> dict[str, int]:
     """What the operator's own lines set after the manager has, by file and line."""
-    lines = re.findall(r"^(.+?:[0-9]+):(.*)", drafts.node.get(BOOT_LINES).stdout, re.MULTILINE)
-    return {place: mtu for place, line in lines for mtu in _mtus_in(line, link)}
+    files: dict[str, dict[str, str]] = {}
+    for path, at, line in re.findall(
+        r"^(.+?):([0-9]+):(.*)", drafts.node.get(BOOT_LINES).stdout, re.MULTILINE
+    ):
+        files.setdefault(path, {})[f"{path}:{at}"] = line
+    return {place: mtu for lines in files.values() for place, mtu in mtus_of_script(lines, link.name).items()}
 
 
 def udev_keeper(drafts: Drafts, link: Link) -> Keeper | None:
@@ -114,14 +132,35 @@ def ifupdown_keeper(drafts: Drafts, link: Link) -> Keeper | None:
     started = dict(re.findall(r"^(\S+)=(\S+)$", node.get(IFSTATE) or "", re.MULTILINE))
     if link.name not in started and not node.get(NETWORKING):
         return None
-    name = started.get(link.name, link.name)
     texts = {path: drafts.text(path) for path in _interfaces_files(drafts)}
+    names = [link.name, *(each for text in texts.values() for each in ifupdown.aliases(text, link.name))]
+    keepers = [
+        keeper
+        for name in dict.fromkeys(names)
+        if name in started or any(ifupdown.starts_at_boot(text, name) for text in texts.values())
+        if (keeper := _stanzas_keeper(drafts, link, texts, started.get(name, name), name))
+    ]
+    if len(keepers) < 2:
+        return next(iter(keepers), None)
+    stating = [each for each in keepers if each.mtu] or keepers[:1]
+
+    def store(mtu: int) -> None:
+        for each in stating:
+            if each.mtu != mtu:
+                each.store(mtu)
+
+    mtus = {each.mtu for each in stating}
+    return Keeper(mtus.pop() if len(mtus) == 1 else UNCLEAR, store, stating[0].source)
+
+
+def _stanzas_keeper(
+    drafts: Drafts, link: Link, texts: dict[str, str], name: str, interface: str
+) -> Keeper | None:
+    """`interface` is the link or an alias of it, and `name` is that of its stanzas."""
     methods = {path: found for path, text in texts.items() if (found := ifupdown.methods(text, name))}
-    if not methods or not (
-        link.name in started or any(ifupdown.starts_at_boot(text, link.name) for text in texts.values())
-    ):
+    if not methods:
         return None
-    mtus = {path: mtu for path, text in texts.items() if (mtu := ifupdown.mtu(text, name, link.name))}
+    mtus = {path: mtu for path, text in texts.items() if (mtu := ifupdown.mtu(text, name, interface))}
     # remedy's own stanza stands at the end of the main file, and so behind those that it reads in.
     stating = sorted(mtus, key=lambda path: path == INTERFACES)
     source = stating[-1] if stating else next(iter(methods))
@@ -130,8 +169,8 @@ def ifupdown_keeper(drafts: Drafts, link: Link) -> Keeper | None:
         for path in stating or [source]:
             is_users = path.startswith("/etc/") and not is_cloud_inits(path, texts[path])
             own = path if is_users else INTERFACES
-            refuse_if_rewritten(node, own, texts[own])
-            drafts.write(own, ifupdown.with_mtu(drafts.text(own), name, link.name, mtu))
+            refuse_if_rewritten(drafts.node, own, texts[own])
+            drafts.write(own, ifupdown.with_mtu(drafts.text(own), name, interface, mtu))
 
     stated = mtus.get(source)
     if not any("inet dhcp" in each for each in methods.values()):
