@@ -42,6 +42,17 @@ def test_values_hold_now_and_at_boot_and_are_undone(node, converges):
     converges(play(tasks), effect=effect, state=lambda: live(node, *keys))
 
 
+def test_it_lasts_on_a_node_that_has_no_sysctl_conf(node, converges):
+    node.run("rm -f /etc/sysctl.conf /etc/sysctl.d/99-sysctl.conf")
+
+    def effect():
+        node.run("sysctl -w net.core.somaxconn=1")
+        boot(node)
+        assert live(node, "net.core.somaxconn") == ["5000"]
+
+    converges(play("- sysctl: {name: net.core.somaxconn, value: 5000}"), effect=effect)
+
+
 def test_a_file_that_overrides_it_at_boot_is_named(node, remedy):
     node.write("/etc/sysctl.d/99-zz.conf", "\nnet.core.somaxconn = 128\n")
     task = "- sysctl: {name: net.core.somaxconn, value: 5000}\n"

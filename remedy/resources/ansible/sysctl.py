@@ -30,6 +30,7 @@ from remedy.resources.shared.texts import settings_text
 from remedy.resources.types import Line, Str
 
 MAIN_FILE = "/etc/sysctl.conf"
+IN_ITS_PLACE = "/etc/sysctl.d/99-sysctl.conf"  # where a system that has it links to it
 FOLDERS = tuple(f"{top}/sysctl.d" for top in ("/etc", "/run", "/usr/local/lib", "/usr/lib", "/lib"))
 SYSTEMD_SYSCTL = Matches("/lib/systemd/systemd-sysctl")
 
@@ -114,7 +115,11 @@ class Sysctl(Resource):
     state: Literal["present", "absent"] = Field(
         "present", description="`absent` takes the key out of the file, and leaves the live value."
     )
-    sysctl_file: Line = Field(MAIN_FILE, description="Made where it is missing.")
+    sysctl_file: Line = Field(
+        MAIN_FILE,
+        description=f"Made where it is missing. On a node with systemd and no {MAIN_FILE}, such as "
+        f"Debian 13, the default is {IN_ITS_PLACE}.",
+    )
     reload: bool = Field(True, description="Set the live value too.")
     sysctl_set: bool = Field(False, description="Set the live value even with `reload: false`.")
     ignoreerrors: bool = Field(False, description="Write the file even if this kernel has no such key.")
@@ -147,8 +152,15 @@ class Sysctl(Resource):
     def _sets_live(self) -> bool:
         return self.state == "present" and (self.reload or self.sysctl_set)
 
+    def _file_name(self, node: View) -> str:
+        if "sysctl_file" in self.model_fields_set:
+            return self.sysctl_file
+        main = NodePath(node, MAIN_FILE)
+        node.load((main.read, SYSTEMD_SYSCTL))
+        return IN_ITS_PLACE if node.get(SYSTEMD_SYSCTL) and not main.exists else MAIN_FILE
+
     def _file(self, node: View) -> NodePath:
-        return NodePath(node, located(node, self.sysctl_file))
+        return NodePath(node, located(node, self._file_name(node)))
 
     def reads(self, node: View) -> Iterator[Read[Any]]:
         yield from (self._file(node).read, NodePath(node, MAIN_FILE).read, SYSTEMD_SYSCTL)
@@ -217,7 +229,7 @@ class Sysctl(Resource):
         return said[-1] if said else None
 
     def _at_boot(self, node: View) -> Iterator[Finding]:
-        file, order = self._file(node), _boot_order(node)
+        file, name, order = self._file(node), self._file_name(node), _boot_order(node)
         last = self._last_word(order)
         if last and self._accepts(last[1].value):
             return
@@ -227,12 +239,12 @@ class Sysctl(Resource):
         if last and is_read:
             yield Problem(
                 f"at boot, {last[0].target.path}:{last[1].line + 1} sets {self.name} to {last[1].value} "
-                f"after {self.sysctl_file} is read; take the key out there, or name that file as sysctl_file"
+                f"after {name} is read; take the key out there, or name that file as sysctl_file"
             )
         else:
             # A file that is kept elsewhere is loaded by some means of the user's own.
-            finding = Problem if self.sysctl_file.startswith("/etc/sysctl.") else Note
-            yield finding(f"{self.sysctl_file} is not read at boot; use a file in /etc/sysctl.d")
+            finding = Problem if name.startswith("/etc/sysctl.") else Note
+            yield finding(f"{name} is not read at boot; use a file in /etc/sysctl.d")
 
 
 def _boot_order(node: View) -> list[NodePath]:
