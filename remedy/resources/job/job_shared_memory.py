@@ -1,6 +1,5 @@
 from __future__ import annotations
 
-import math
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -47,10 +46,6 @@ class ShmSize(Target[int], frozen=True):
 
     def describe(self, state: int) -> str:
         return f"size {_option(state)}\n"
-
-    def fits(self, found: Any, recorded: Any) -> bool:
-        """Half of the memory is a little more or less at each boot."""
-        return math.isclose(*(parse_size(each.split()[1]) for each in (found, recorded)), rel_tol=0.01)
 
     def change(self, node: View, before: int, after: int) -> Change:
         do, undo = (
