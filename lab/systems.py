@@ -69,7 +69,7 @@ SYSTEMS = {
             dressing="arm64.sh",
             node=ArmNode,
             booted=lambda node: node.run("ldconfig"),
-            lacks=("nftables",),
+            lacks=("nftables", "idle containers"),
         ),
         System("vm", "trixie", (*PACKAGES, *OF_A_MACHINE), node=VirtualMachine),
     )

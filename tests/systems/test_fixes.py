@@ -35,10 +35,12 @@ test_firewalld = again(
     firewalld.test_the_peers_zone_is_opened_at_run_time_and_its_permanent_zone_too, "nftables"
 )
 test_shell_env = again(shell_env.test_every_shell_has_it_despite_older_exports_and_a_hostile_script)
-test_container = again(recreation.test_one_recreation_gives_everything_and_keeps_all_else, "docker")
-test_gpus = again(releases.test_gpus_outlast_a_recreation_and_its_rollback, "docker")
-test_old_journal = again(releases.test_gpus_outlast_the_rollback_of_the_first_release_s_journal, "docker")
-test_interfaces = again(releases.test_each_interface_stays_on_its_network, "docker")
+test_container = again(recreation.test_one_recreation_gives_everything_and_keeps_all_else, "idle containers")
+test_gpus = again(releases.test_gpus_outlast_a_recreation_and_its_rollback, "idle containers")
+test_old_journal = again(
+    releases.test_gpus_outlast_the_rollback_of_the_first_release_s_journal, "idle containers"
+)
+test_interfaces = again(releases.test_each_interface_stays_on_its_network, "idle containers")
 
 
 @pytest.mark.needs("firewall")
