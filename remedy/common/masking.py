@@ -39,6 +39,10 @@ _NAMED = re.compile(
     r"""|(?<![\w.-])([\w.-]{1,80})\\?["']?[ \t]{0,40}[=:][ \t]*"""
     r"|<([\w.-]{1,80})(?: [^<>]{0,200})?(?<!/)>(?=.{0,4096}</\3>)"
 )
+# YAML's `NAME:` or `NAME: |`, whose value stands below it. In a diff, a sign comes first.
+_MARGIN = re.compile(r"[+-]?[ \t]*(?:- +)?")
+_VALUE_BELOW = re.compile(r"""["']?([\w.-]{1,80})["']?:[ \t]*([|>][\d+-]{0,2})?[ \t]*(?:#.*)?\r?""")
+_KEY_OR_COMMENT = re.compile(r"""#|["']?[\w.-]{1,80}["']?:(?:\s|$)""")
 # Programs that take a secret under no telling name. It is what follows the match.
 _ARGUMENT = re.compile(
     r"\b(?:(?:(?:docker|podman|nerdctl|skopeo|helm registry) +login|sshpass)\b[^;|&]{0,200}? -p[ =]*"
@@ -183,11 +187,26 @@ def redact(text: str, known: Iterable[str] = (), *, by_name: bool = True) -> str
         return text
     lines = []
     inside_key = False
-    for line in text.split("\n"):
+    for line in _without_values_below_names(text.split("\n")):
         if edges := _KEY_EDGE.findall(line):
             inside_key = edges[-1] == "BEGIN"
         lines.append(line[:1] + MASK if inside_key or edges else _redact_line(line))
     return "\n".join(lines)
+
+
+def _without_values_below_names(lines: Iterable[str]) -> Iterator[str]:
+    name: re.Match[str] | None = None
+    for line in lines:
+        margin = _MARGIN.match(line)
+        start = margin.end() if margin else 0
+        if not line[start:].strip():
+            yield line
+        elif name and start > name.start() and (name[2] or not _KEY_OR_COMMENT.match(line, start)):
+            yield line[:start] + MASK
+        else:
+            found = _VALUE_BELOW.fullmatch(line, start)
+            name = found if found and is_secret_name(found[1]) else None
+            yield line
 
 
 def _redact_line(line: str) -> str:

@@ -29,6 +29,11 @@ _CREDENTIAL = re.compile(
 )
 # A token in the place of a URL's user, and the password in a CIFS share's name.
 _USER_INFO = re.compile(r"(https?://|(?<!:)//[^\s/:@]{1,200}:)[^\s/:@]{1,400}(?=@)")
+# The rest of a chat service's webhook, and `-u user:password` for any program. Docker's `-u 1000:1000` stays.
+_GRANTS_ACCESS = re.compile(
+    r"(https?://(?:hooks\.[^\s/]{1,200}|[^\s\"']{1,200}?/(?:web)?hooks?)/"
+    r"|(?<![\w-])(?:-u|--user)[ =]{1,4}[\"']?(?![\d$])[^\s:]{1,80}:)[^\s\"']+"
+)
 _SETTING = re.compile(r"[\w./-]{1,80} ?(?:=|: )")
 
 
@@ -79,13 +84,20 @@ def _masked(shown: str, real: str) -> str:
 
 
 def _redacted(text: str, known: Iterable[str] = ()) -> str:
-    return _CREDENTIAL.sub(rf"\1{MASK}", _USER_INFO.sub(rf"\1{MASK}", redact(text, known)))
+    text = redact(text, known)
+    for secret in (_USER_INFO, _GRANTS_ACCESS, _CREDENTIAL):
+        text = secret.sub(rf"\1{MASK}", text)
+    return text
 
 
 def masked_text(text: str) -> str:
-    shown = _redacted(text).split("\n")
-    real = text.split("\n")
-    return "\n".join(_masked(_RANDOM.sub(MASK, each), line) for each, line in zip(shown, real, strict=True))
+    """Without indentation, which serves only to find a value below its name."""
+    lines = zip(_unindented(_redacted(text)), _unindented(text), strict=True)
+    return "\n".join(_masked(_RANDOM.sub(MASK, shown), real) for shown, real in lines)
+
+
+def _unindented(text: str) -> list[str]:
+    return [line.lstrip(" \t") for line in text.split("\n")]
 
 
 def private_text(text: str) -> str:
@@ -96,7 +108,7 @@ def private_text(text: str) -> str:
             return sealed(MASK, line)
         return masked_text(line) if re.match(JOB_VARIABLE, line) else sealed(redact(setting[0]) + MASK, line)
 
-    return "\n".join(map(line_of, text.split("\n")))
+    return "\n".join(map(line_of, _unindented(text)))
 
 
 def masked_setting(name: str, value: str, known: Iterable[str] = ()) -> str:

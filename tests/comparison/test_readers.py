@@ -125,6 +125,10 @@ def test_packages():
         ("FLAGS_extra", "--api-key abc", f"--api-key {MASK}"),
         ("PIP_INDEX_URL", "https://short-t0ken@pypi.lan/simple", f"https://{MASK}@pypi.lan/simple"),
         ("STORE", "Name=a;AccountKey=ab+cd/ef1gh==;x=1", f"Name=a;AccountKey={MASK};x=1"),
+        ("ALERTS", "https://hooks.slack.com/services/T1/B2/c3", f"https://hooks.slack.com/{MASK}"),
+        ("ALERTS", "https://chat.lan/bot/v2/hook/ab12", f"https://chat.lan/bot/v2/hook/{MASK}"),
+        ("FETCH", "-s -u ops:hunter2 -v", f"-s -u ops:{MASK} -v"),
+        ("RUN_AS", "-u 1000:1000", "-u 1000:1000"),
         ("DATA", "https://b.lan/x?sv=1&sig=ab%2Bcd%2Fef1", f"https://b.lan/x?sv=1&sig={MASK}"),
         ("SHARE", "cifs //u:pw@nas/x", f"cifs //u:{MASK}@nas/x"),
         ("REPO", "ssh://git@git.lan/a", "ssh://git@git.lan/a"),
@@ -145,3 +149,12 @@ def test_a_registrys_login_is_masked_and_still_a_difference():
         for login in ("Ym9iOmh1bnRlcjI=", "Ym9iOmh1bnRlcjM=")
     )
     assert one != other and unsealed(one) == unsealed(other) == f'{plain}auth = "{MASK}"'
+
+
+def test_a_password_below_its_name_is_masked_and_still_compared():
+    one, deeper, other = (
+        file_values("/etc/job.yml", f"db:\n  password:\n{value}\n  port: 1\n", private=False)["/etc/job.yml"]
+        for value in ("    hunter2", "      hunter2", "    hunter3")
+    )
+    assert one == deeper != other
+    assert unsealed(one) == unsealed(other) == f"db:\npassword:\n{MASK}\nport: 1"

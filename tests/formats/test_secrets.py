@@ -39,6 +39,11 @@ def test_plain_names(name):
         ("-passwd:  files sss", "-passwd:  files sss"),
         ("+passwd: filesystem9", "+passwd: ********"),
         ("cat: /run/secret: Permission denied", "cat: /run/secret: Permission denied"),
+        ("db:\n  password:\n    hunter2\n  port: 1", "db:\n  password:\n    ********\n  port: 1"),
+        ("+token: |\n+  a: b\n+\n+  c\n next: 1", "+token: ********\n+  ********\n+\n+  ********\n next: 1"),
+        ("- api_key: >-\r\n    abc\r\n- name: b", "- api_key: ********\n    ********\n- name: b"),
+        (" secret:\n   name: pull\n   mode: 1", " secret:\n   name: pull\n   mode: 1"),
+        ("keys:\n  first", "keys:\n  first"),
         ("get https://hub/token=abc", "get https://hub/token=********"),
         (
             "+-----BEGIN RSA PRIVATE KEY-----\n+abc\n+-----END RSA PRIVATE KEY-----\n+x",

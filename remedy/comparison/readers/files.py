@@ -91,8 +91,8 @@ def _lines(path: str, text: str) -> list[str]:
             return list(_flattened("", json.loads(text)))
         except (ValueError, RecursionError):
             pass
-    lines = (re.sub(r"[ \t]+", " ", line).strip(" ") for line in text.split("\n"))
-    return [line for line in lines if line.strip() and not line.startswith(("#", ";"))]
+    lines = (re.sub(r"(?<=[^ \t])[ \t]+", " ", line).rstrip(" ") for line in text.split("\n"))
+    return [line for line in lines if line.strip() and not line.lstrip(" \t").startswith(("#", ";"))]
 
 
 def _flattened(name: str, value: object) -> Iterator[str]:
