@@ -247,7 +247,9 @@ def test_a_mount_that_hangs_is_stale_or_is_missing(lab, diagnose):
 def test_remove_ipc_is_a_fault_only_beside_a_job_that_it_endangers(lab, diagnose):
     (node,) = lab.start(1, systemd=True, packages=["libpam-systemd"])
     assert sound(diagnose()) == [("node1", "ipc-removed")]
-    node.run("systemd-run --quiet --uid=ops sleep 998")
+    job = "import multiprocessing, time; lock = multiprocessing.Lock(); time.sleep(998)"
+    node.run(f"systemd-run --quiet --uid=ops python3 -c '{job}'")
+    node.run("until grep -qs /dev/shm/ /proc/$(pgrep -u ops -x python3)/maps; do sleep 0.1; done")
     assert confirmed(diagnose()) == {"ipc-removed": ["node1"]}
 
 

@@ -261,7 +261,7 @@ def test_a_users_cause_is_confirmed_and_fixed_by_their_playbook(node, diagnose, 
         "causes: [{id: stale, title: t, why: w, advice: a, playbooks: [{name: own.yml, action: fixes}]}]\n"
         "signatures: [{id: s, patterns: [Stale], causes: {stale: 90}, example: Stale}]"
     )
-    fixed = diagnose("Stale file handle", "--fix", "--signatures", "signatures.yml")
+    fixed = diagnose("Stale scratch file", "--fix", "--signatures", "signatures.yml")
     assert (fixed.status, node.sh("ls /tmp/scratch /tmp/other 2>/dev/null || true")) == (0, "/tmp/scratch"), (
         fixed
     )

@@ -128,6 +128,7 @@ def test_a_container_that_runs_on_the_other_nodes_only(lab, remedy):
     assert remaining(remedy("audit", "network")) == []
 
 
+@slow
 def test_an_unnamed_container_with_stale_names_is_named_and_not_changed(lab, remedy):
     nodes = lab.start(2)
     for node in nodes:

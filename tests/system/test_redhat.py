@@ -89,7 +89,7 @@ def test_a_rule_is_saved_where_sysconfig_s_service_loads_it(lab, converges, serv
     node.listen(6174, 6175)
 
     def reached():
-        node.run(f"systemctl restart {service}")
+        node.run(f"systemctl reset-failed {service}; systemctl restart {service}")  # its limit on starts
         call = f"timeout 1 bash -c ': </dev/tcp/{node.address}/%d'"
         return [port for port in (6174, 6175) if lab.run(call % port).returncode == 0]
 
