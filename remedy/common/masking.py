@@ -41,7 +41,7 @@ _NAMED = re.compile(
 )
 # YAML's `NAME:` or `NAME: |`, whose value stands below it. In a diff, a sign comes first.
 _MARGIN = re.compile(r"[+-]?[ \t]*(?:- +)?")
-_VALUE_BELOW = re.compile(r"""["']?([\w.-]{1,80})["']?:[ \t]*([|>][\d+-]{0,2})?[ \t]*(?:#.*)?\r?""")
+_VALUE_BELOW = re.compile(r"""["']?([\w.-]{1,80})["']?:[ \t]*+([|>][\d+-]{0,2})?[ \t]*+(?:#.*)?\r?""")
 _KEY_OR_COMMENT = re.compile(r"""#|["']?[\w.-]{1,80}["']?:(?:\s|$)""")
 # Programs that take a secret under no telling name. It is what follows the match.
 _ARGUMENT = re.compile(

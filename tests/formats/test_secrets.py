@@ -150,6 +150,11 @@ def test_what_operators_need_stays(line):
     assert redact(line, ["/etc/ssl/private/node.key"]) == line
 
 
+def test_a_long_gap_behind_a_name_does_not_stall_the_report():
+    text = "a token\nname:" + " " * 1_000_000 + "x"
+    assert redact(text) == text
+
+
 def test_every_one_of_a_fleets_secrets_is_masked():
     known = [f"value-{number:04}" for number in range(3000)]
     assert redact("a value-0007 b value-2999 value-x", known) == "a ******** b ******** value-x"
