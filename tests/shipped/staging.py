@@ -3,6 +3,7 @@
 from lab import ascend
 
 SITE_PACKAGES = "/usr/lib/python3/dist-packages"
+SOON = 2  # seconds for a job that is expected to fail
 IDLE = "--detach --stop-timeout 0"
 CONTROL_DEVICES = " ".join(f"--device /dev/{name}" for name in ascend.CONTROL_DEVICES)
 # As vllm-ascend's documentation has them.
