@@ -109,6 +109,8 @@ def _set_addresses(node: LabNode, plan: Node, cluster: Cluster) -> None:
         for each in *; do echo 0 >"$each/accept_dad"; done
         echo {int(LOGIN6 not in cluster.networks)} >all/disable_ipv6
         ip -batch -
+        # The kernel settles a bridge's state later, which would look like a change of remedy's.
+        while ip -brief link show type bridge | grep -qw UNKNOWN; do sleep 0.05; done
     """
     node.run(script, input="\n".join(lines))
 
